@@ -1,0 +1,40 @@
+"""Array types, and the few operations that every module needs."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Floats: TypeAlias = npt.NDArray[np.float32]
+Ints: TypeAlias = npt.NDArray[np.integer[Any]]
+Flags: TypeAlias = npt.NDArray[np.bool_]
+Hashes: TypeAlias = npt.NDArray[np.uint64]
+
+
+def blocks(length: int, size: int = 32_768) -> Iterator[slice]:
+    """Cut a range into slices, so that temporary arrays stay small."""
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def row_dots(left: Floats, right: Floats) -> Floats:
+    dots: Floats = np.einsum("ij,ij->i", left, right)
+    return dots
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    """Scale each row to length 1. A zero row stays zero."""
+    scaled: Floats = matrix / np.maximum(np.sqrt(row_dots(matrix, matrix)), np.float32(1e-20))[:, None]
+    return scaled
+
+
+def scramble(values: Hashes) -> Hashes:
+    """SplitMix64's output function: a fixed bijection under which near inputs land far apart."""
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
+def sample_rows(rows: Ints, limit: int, seed: int = 0) -> Ints:
+    """At most `limit` of the rows, in their order."""
+    return rows if len(rows) <= limit else np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))

@@ -1,0 +1,125 @@
+"""The Python API, in scikit-learn's style."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from uppsne_core import exact
+from uppsne_core.arrays import Floats
+from uppsne_core.errors import InputError
+from uppsne_core.graph import Friendships
+from uppsne_core.model import Model
+from uppsne_core.profiles.encoder import ProfileEncoder
+from uppsne_core.profiles.table import raw_columns, value_table
+from uppsne_core.settings import ModelKind, ModelSettings, explained
+from uppsne_core.starting import Data, fresh_model
+from uppsne_core.storage import atomic
+from uppsne_core.training import train
+
+
+class UPPSNE(BaseEstimator):  # type: ignore[misc]
+    """One unit vector for each user, from friendships and raw profiles. docs/python.md lists the parameters.
+
+    After `fit`, `embedding_` holds a row for each user, and `losses_` the objective after each round.
+    """
+
+    def __init__(
+        self,
+        model: ModelKind = "joint",
+        *,
+        dimensions: int = 128,
+        solver: Literal["streaming", "exact"] = "streaming",
+        rounds: int = 40,
+        walks: int | None = None,
+        window: int | None = None,
+        weighted: bool = False,
+        categories: Sequence[str] = (),
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.model = model
+        self.dimensions = dimensions
+        self.solver = solver
+        self.rounds = rounds
+        self.walks = walks
+        self.window = window
+        self.weighted = weighted
+        self.categories = categories
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, adjacency: Any, profiles: Any = None) -> Self:
+        """Learn from a square adjacency matrix, and from profiles with a row for each of its users."""
+        settings = self._settings()
+        friendships = Friendships.from_adjacency(adjacency, self.weighted)
+        n_users = adjacency.shape[0] if hasattr(adjacency, "shape") else len(adjacency)
+        if self.solver == "exact":
+            exact.refuse_large(n_users)
+        columns, n_profiles = ({}, n_users) if profiles is None else raw_columns(profiles)
+        if n_profiles != n_users:
+            raise InputError(f"There are {n_profiles:,} profiles for {n_users:,} users. Give one row for each user.")
+        if unknown := set(self.categories) - set(columns):
+            raise InputError(f"categories names {sorted(unknown)}, which the profiles lack. Check the spelling.")
+        values = value_table(columns, self.categories)
+        encoder = ProfileEncoder().refit(values)
+        data = Data(friendships.graph(n_users), encoder, encoder.encode(values, n_users))
+        model = fresh_model(data, settings)
+        self.losses_ = (
+            exact.solve(model, data, settings) if self.solver == "exact" else train(model, data, settings).losses
+        )
+        self.model_ = model
+        return self
+
+    def fit_transform(self, adjacency: Any, profiles: Any = None) -> Floats:
+        return self.fit(adjacency, profiles).embedding_
+
+    @property
+    def embedding_(self) -> Floats:
+        check_is_fitted(self)
+        return self.model_.vectors
+
+    def transform(self, profiles: Any) -> Floats:
+        """Vectors for people who have no friends yet."""
+        check_is_fitted(self)
+        columns, n_users = raw_columns(profiles)
+        known = {column.attribute for column in self.model_.encoder.columns}
+        values = value_table({name: columns[name] for name in columns if name in known}, self.categories)
+        return self.model_.map_profiles(self.model_.encoder.encode(values, n_users))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file of arrays and JSON, with no pickle."""
+        check_is_fitted(self)
+        parameters = self.get_params() | {"categories": list(self.categories)}
+        parameters = {name: value.item() if hasattr(value, "item") else value for name, value in parameters.items()}
+        with atomic(path) as file:
+            self.model_.save(file, {"parameters": parameters, "losses": self.losses_})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a file from `save`, or the `model.npz` in a run's folder."""
+        with Path(path).open("rb") as file:
+            model, notes = Model.load(file)
+        estimator = cls(**notes["parameters"])
+        estimator.model_, estimator.losses_ = model, notes["losses"]
+        return estimator
+
+    def _settings(self) -> ModelSettings:
+        if (self.model, self.solver) not in {("joint", "streaming"), ("profile", "streaming"), ("profile", "exact")}:
+            raise InputError(
+                f"There is no model {self.model!r} with solver {self.solver!r}. "
+                "'joint' has the solver 'streaming', and 'profile' has 'streaming' and 'exact'."
+            )
+        with explained("the parameters"):
+            return ModelSettings(
+                kind=self.model,
+                dimensions=self.dimensions,
+                seed=self.random_state,
+                rounds=self.rounds,
+                walks=self.walks,
+                window=self.window,
+                threads=None if self.n_jobs == -1 else self.n_jobs,
+            )

@@ -1,0 +1,1 @@
+"""Scores of vectors, with and without labels."""

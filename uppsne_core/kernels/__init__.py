@@ -1,0 +1,1 @@
+"""Compiled inner loops. `tests/twins.py` holds a plain numpy twin of each."""

@@ -1,0 +1,77 @@
+"""What the pipeline asks of the place it reads from, and of the place it writes to."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from uppsne_core.arrays import Flags
+from uppsne_core.model import Model
+from uppsne_core.pipeline.manifest import Manifest
+from uppsne_core.progress import Progress
+
+Figures = dict[str, int | float | None]
+
+
+class Size(NamedTuple):
+    users: int
+    friendships: int
+    values: int
+
+
+class Users(NamedTuple):
+    keys: pa.Array  # int64 or string
+    attributes: dict[str, Sequence[Any]]
+
+
+class Source(Protocol):
+    @property
+    def identity(self) -> str:
+        """Text that changes whenever the settings ask for other data."""
+
+    @property
+    def names(self) -> list[str]:
+        """The attributes and relationship types that the settings name."""
+
+    @property
+    def categories(self) -> Collection[str]:
+        """The attributes whose numbers are codes."""
+
+    def check(self, established: Collection[str]) -> Size:
+        """Refuse what cannot work, and estimate the size. An `established` name may be empty: the gate judges that."""
+
+    def users(self) -> Iterator[Users]: ...
+
+    def friendships(self) -> Iterator[pa.Table]:
+        """Tables of `source` and `target` keys, and perhaps `weight`."""
+
+
+@dataclass(frozen=True)
+class Holding:
+    """What a sink holds now."""
+
+    place: str | None = None
+    lineages: frozenset[str] = frozenset()  # of its record if it has one, or else of any vectors that are there
+    run: str | None = None
+    serial: int = 0
+
+
+class Publication(NamedTuple):
+    run: Manifest
+    keys: pa.Array
+    model: Model
+    searchable: Flags
+    same_above: float  # a stored vector at this cosine or more need not be written
+
+
+class Sink(Protocol):
+    def holding(self) -> Holding: ...
+
+    def check(self, dimensions: int, replacing: bool) -> None:
+        """Refuse an output that cannot be written, or that is not ours."""
+
+    def publish(self, publication: Publication, progress: Progress) -> Figures:
+        """Make the sink hold these vectors, unless another run has published since this one began."""
+
+    def verify(self, publication: Publication) -> Figures: ...

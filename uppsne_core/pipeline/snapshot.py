@@ -1,0 +1,132 @@
+"""What a source held, as Parquet files that are written and read in batches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from upath import UPath
+
+from uppsne_core.errors import InputError
+from uppsne_core.graph import Friendships
+from uppsne_core.keys import check_unique, rows_of
+from uppsne_core.pipeline.protocols import Figures, Source
+from uppsne_core.profiles.table import SCHEMA, value_table
+from uppsne_core.progress import Progress, quiet
+from uppsne_core.storage import atomic
+
+KEYS, VALUES, FRIENDSHIPS = FILES = "raw-keys.parquet", "raw-values.parquet", "raw-friendships.parquet"
+
+
+class Snapshot(NamedTuple):
+    """Users are numbered in the order of their keys."""
+
+    keys: pa.Array
+    values: pa.Table
+    friendships: Friendships
+    attributes: list[str]
+    unknown_edges: int
+
+
+def write_snapshot(
+    source: Source, folder: UPath, progress: Progress = quiet, users: int | None = None, friendships: int | None = None
+) -> Figures:
+    """`users` and `friendships` are estimates, for the progress report."""
+    n_users = 0
+    with parquet_sink(folder / KEYS) as keys, parquet_sink(folder / VALUES) as values:
+        for batch in source.users():
+            keys(pa.table({"id": batch.keys}, metadata={"attributes": "\0".join(batch.attributes)}))
+            values(value_table(batch.attributes, source.categories, n_users))
+            n_users += len(batch.keys)
+            progress("Reading users", n_users, users and max(users, n_users))
+        if n_users == 0:
+            raise InputError("There are no users to embed. Check that the source holds some.")
+    progress("Reading users", n_users, n_users)
+    return {"users": n_users, "edges": write_friendships(source, folder, progress, friendships)}
+
+
+def write_friendships(source: Source, folder: UPath, progress: Progress = quiet, estimate: int | None = None) -> int:
+    n_edges = 0
+    with parquet_sink(folder / FRIENDSHIPS) as write:
+        for table in source.friendships():
+            if len(table):
+                write(table)
+                n_edges += len(table)
+                progress("Reading friendships", n_edges, estimate and max(estimate, n_edges))
+        if n_edges == 0:
+            write(pa.table({"source": pa.array([], pa.int64()), "target": pa.array([], pa.int64())}))
+    progress("Reading friendships", n_edges, n_edges)
+    return n_edges
+
+
+def read_snapshot(folder: UPath) -> Snapshot:
+    table = read_table(folder / KEYS)
+    attributes = [name for name in table.schema.metadata[b"attributes"].decode().split("\0") if name]
+    keys = table["id"].combine_chunks()
+    check_unique(keys)
+    order = pc.sort_indices(keys).to_numpy()
+    keys, rows = keys.take(order), np.empty(len(order), np.int32)
+    rows[order] = np.arange(len(order))
+    values = read_table(folder / VALUES)
+    values = values.set_column(0, SCHEMA.field("user"), pa.array(rows[values["user"].to_numpy()]))
+    with (folder / FRIENDSHIPS).open("rb") as file:
+        batches = pq.ParquetFile(file).iter_batches(max(1 << 21, len(keys)))
+        friendships, unknown = number_friendships(batches, keys)
+    return Snapshot(keys, values, friendships, attributes, unknown)
+
+
+def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array) -> tuple[Friendships, int]:
+    """Friendships between rows of `keys`, and the number of edges that name an unknown user."""
+    sources, targets, weights = [np.empty(0, np.int32)], [np.empty(0, np.int32)], []
+    unknown, total, example = 0, 0, None
+    for batch in batches:
+        source, target = rows_of(batch["source"], keys), rows_of(batch["target"], keys)
+        known = (source >= 0) & (target >= 0)
+        if not known.all():
+            row = int(np.argmin(known))
+            example = batch["source" if source[row] < 0 else "target"][row].as_py()
+        unknown, total = unknown + int((~known).sum()), total + len(known)
+        sources.append(source[known])
+        targets.append(target[known])
+        if "weight" in batch.schema.names:
+            weights.append(np.asarray(batch["weight"].fill_null(1), np.float32)[known])
+    if 2 * unknown > total:
+        raise InputError(
+            f"{unknown:,} of {total:,} friendships name a user who does not exist, such as {example!r}, where keys "
+            f"look like {keys[0].as_py()!r}. Check that users and friendships use the same keys."
+        )
+    ends = np.concatenate(sources), np.concatenate(targets)
+    return Friendships.clean(len(keys), *ends, np.concatenate(weights) if weights else None), unknown
+
+
+def read_table(path: UPath, columns: list[str] | None = None) -> pa.Table:
+    with path.open("rb") as file:
+        return pq.ParquetFile(file).read(columns)
+
+
+class TableWriter:
+    """Appends tables to a Parquet file, whose schema is that of the first."""
+
+    def __init__(self, file: object) -> None:
+        self.file = file
+        self.writer: pq.ParquetWriter | None = None
+
+    def __call__(self, table: pa.Table) -> None:
+        self.writer = self.writer or pq.ParquetWriter(self.file, table.schema, use_dictionary=["attribute", "text"])
+        if table.schema != self.writer.schema:
+            raise InputError("Some keys are integers and others are strings. Convert them to one type.")
+        self.writer.write_table(table)
+
+
+@contextmanager
+def parquet_sink(path: object) -> Iterator[TableWriter]:
+    with atomic(path) as file:
+        write = TableWriter(file)
+        try:
+            yield write
+        finally:
+            if write.writer:
+                write.writer.close()

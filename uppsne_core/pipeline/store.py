@@ -1,0 +1,121 @@
+"""The state folder, which holds one output's runs. It imports no numeric library."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from filelock import FileLock, Timeout
+from upath import UPath
+
+from uppsne_core.errors import InputError, TransientError, check_format, suggest
+from uppsne_core.pipeline.manifest import FORMAT, Manifest, now
+from uppsne_core.storage import atomic, is_local
+
+RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{6}")
+DETAILS = "details.json"
+KEPT_MANIFESTS = 400
+
+
+class Store:
+    def __init__(self, location: Any) -> None:
+        path = UPath(location)
+        # Other processes write here too, so a cached listing of a bucket would go stale.
+        self.root = path.resolve() if is_local(path) else UPath(location, use_listings_cache=False)
+
+    def folder(self, run_id: str) -> UPath:
+        if not RUN_ID.fullmatch(run_id):
+            raise InputError(f"{run_id!r} is not a run id. `uppsne runs` lists them.")
+        return self.root / "runs" / run_id
+
+    def export(self, run_id: str) -> UPath:
+        """A published run's vectors, for training other models."""
+        return self.root / "vectors" / f"{run_id}.parquet"
+
+    @staticmethod
+    def new_id() -> str:
+        return f"{now():%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+
+    def save(self, manifest: Manifest) -> None:
+        with atomic(self.folder(manifest.id) / "manifest.json") as file:
+            file.write(manifest.model_dump_json(indent=1).encode())
+
+    def load(self, run_id: str) -> Manifest:
+        path = self.folder(run_id) / "manifest.json"
+        try:
+            return _parse(path.path, path.read_bytes())
+        except FileNotFoundError:
+            hint = suggest(run_id, [run.id for run in self.history()])
+            raise InputError(f"There is no run {run_id} in {self.root}. {hint}") from None
+
+    def history(self) -> list[Manifest]:
+        """Every run, oldest first."""
+        paths = [str(folder.path) + "/manifest.json" for folder in self._run_folders()]
+        manifests = []
+        for path, content in (self.root.fs.cat(paths, on_error="return") if paths else {}).items():
+            if isinstance(content, bytes):
+                manifests.append(_parse(path, content))
+            elif not isinstance(content, FileNotFoundError):  # a run that has yet to write its first manifest
+                raise content
+        return sorted(manifests, key=lambda run: (run.started, run.id))
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep a second command out of a folder on disk. The system frees the lock when its holder dies."""
+        if not is_local(self.root):
+            yield
+            return
+        self.root.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock((self.root / "lock").path).acquire(timeout=0)
+        except Timeout:
+            raise TransientError(f"Another run is using {self.root}. Wait for it to end.") from None
+        with held:
+            yield
+
+    def prune(self, keep: int) -> int:
+        """Delete the data of all but the last `keep` published runs, and of other runs from before those."""
+        history = self.history()
+        published = sorted((run for run in history if run.published), key=lambda run: run.serial)[-keep:]
+        oldest = min(run.started for run in published) if len(published) == keep else history[0].started
+        others = [run for run in history if not run.published and run.started >= oldest]
+        # A run that stopped while publishing may be the one that the database names, and so the next one's start.
+        unfinished = [run for run in others if "publish" in run.stages]
+        kept = {run.id for run in [*published, *others[-keep:], *unfinished]}
+        pruned = 0
+        for age, run in enumerate(reversed(history)):
+            if run.id in kept:
+                continue
+            files = [] if run.pruned else [self.export(run.id), *self.folder(run.id).iterdir()]
+            for file in files:
+                if file.name != "manifest.json":
+                    file.unlink(missing_ok=True)
+            if not run.pruned:
+                run.pruned, pruned = True, pruned + 1
+                self.save(run)
+            if age >= KEPT_MANIFESTS:
+                self.root.fs.rm(self.folder(run.id).path, recursive=True)
+        return pruned
+
+    def _run_folders(self) -> list[UPath]:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return [folder for folder in (self.root / "runs").iterdir() if RUN_ID.fullmatch(folder.name)]
+        return []
+
+
+def current(history: list[Manifest]) -> Manifest | None:
+    """The run that was published last."""
+    return max((run for run in history if run.published), key=lambda run: (run.serial, run.published), default=None)
+
+
+def _parse(path: str, content: bytes) -> Manifest:
+    try:
+        fields = json.loads(content)
+        check_format(path, fields["format"], FORMAT)
+        return Manifest.model_validate(fields)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged. Restore it from a backup, or delete that run's folder.") from None

@@ -1,0 +1,1 @@
+"""From raw attribute values to the sparse profile matrix."""

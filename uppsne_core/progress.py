@@ -1,0 +1,36 @@
+"""How long work reports on itself."""
+
+import logging
+import time
+from typing import Protocol
+
+log = logging.getLogger("uppsne")
+
+
+class Progress(Protocol):
+    def __call__(self, task: str, done: int, total: int | None) -> None: ...
+
+
+def quiet(task: str, done: int, total: int | None) -> None:
+    """Report nothing."""
+
+
+class LoggedProgress:
+    """Log each task's progress and time left, at most once in `interval` seconds."""
+
+    def __init__(self, interval: float = 10) -> None:
+        self._interval = interval
+        self._firsts: dict[str, tuple[float, int]] = {}
+        self._logged = 0.0
+
+    def __call__(self, task: str, done: int, total: int | None) -> None:
+        now, is_new = time.monotonic(), task not in self._firsts
+        began, done_then = self._firsts.setdefault(task, (now, done))
+        if not is_new and done != total and now - self._logged < self._interval:
+            return
+        self._logged = now
+        if total and done > done_then:
+            left = (now - began) * max(total - done, 0) / (done - done_then)
+            log.info("%s: %s of %s, about %.0f s left", task, f"{done:,}", f"{total:,}", left)
+        else:
+            log.info("%s: %s%s", task, f"{done:,}", f" of {total:,}" if total else "")
