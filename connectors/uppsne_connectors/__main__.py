@@ -1,0 +1,3 @@
+from uppsne_connectors.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `uppsne` command. Heavy imports wait until a command needs them."""

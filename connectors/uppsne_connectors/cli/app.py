@@ -1,0 +1,45 @@
+"""The commands, and how errors end them."""
+
+import logging
+import sys
+
+import typer
+
+from uppsne_connectors.cli import demo, files, graph, runs
+from uppsne_connectors.cli.terminal import ConsoleLog, errors
+from uppsne_core.errors import GateError, TransientError, UppsneError
+from uppsne_core.progress import log
+
+EXIT_CODES = {GateError: 3, TransientError: 75}
+
+app = typer.Typer(
+    help="One vector for each user, learned from profiles and friendships.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can show local variables, and so passwords
+)
+for panel, commands in {
+    "Getting started": [demo.demo, graph.init, runs.check],
+    "Every night": [runs.run, runs.status, runs.runs, runs.report, runs.accept, runs.rollback, graph.remove],
+    "Using the vectors": [graph.similar, graph.query],
+    "Files": [files.embed, files.load, files.evaluate],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(demo.sandbox, name="sandbox", rich_help_panel="Getting started")
+
+
+def main() -> None:
+    log.addHandler(ConsoleLog())
+    log.setLevel(logging.INFO)
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its retries end in an error of ours if they fail
+    try:
+        app(prog_name="uppsne")
+    except UppsneError as error:
+        errors.print(f"Error: {error}", soft_wrap=True)
+        sys.exit(EXIT_CODES.get(type(error), 1))
+    except OSError as error:
+        errors.print(
+            f"Error: {error}. Check the path, its permissions and the free space, then run again.", soft_wrap=True
+        )
+        sys.exit(EXIT_CODES[TransientError])

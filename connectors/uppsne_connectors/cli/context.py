@@ -1,0 +1,37 @@
+"""Options and set-up that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from uppsne_connectors.cli.terminal import progress_bars
+from uppsne_connectors.config import Config
+
+if TYPE_CHECKING:
+    from uppsne_connectors.neo4j.database import Database
+    from uppsne_core.pipeline.stages import Job
+
+DEFAULT_CONFIG = Path("uppsne.toml")
+ConfigFile = Annotated[Path, Option("--config", "-c", help="The settings.")]
+Accept = Annotated[bool, Option("--accept", help="Publish even if the gate fails.")]
+Replace = Annotated[
+    bool, Option("--replace", help="Train from scratch, and replace all vectors with incomparable ones.")
+]
+
+
+def connect() -> "Database":
+    from uppsne_connectors.neo4j.database import Credentials, Database
+
+    return Database(Credentials.from_environment())
+
+
+@contextmanager
+def configured_job(config: Path) -> Iterator["Job"]:
+    settings = Config.load(config)
+    from uppsne_connectors.neo4j.job import neo4j_job
+
+    with connect() as database, progress_bars() as progress:
+        yield neo4j_job(settings, database, progress)

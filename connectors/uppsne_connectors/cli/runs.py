@@ -1,0 +1,128 @@
+"""Commands that make runs or look at them."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from uppsne_connectors.cli.context import DEFAULT_CONFIG, Accept, ConfigFile, Replace, configured_job
+from uppsne_connectors.cli.terminal import console, number, print_summary, print_table
+from uppsne_connectors.config import Config, StateSettings
+from uppsne_core.errors import InputError
+from uppsne_core.pipeline.health import output_health
+from uppsne_core.pipeline.manifest import Options
+from uppsne_core.pipeline.store import Store, current
+from uppsne_core.storage import atomic
+
+State = Annotated[str | None, Option(help="Look at the state folder of `uppsne embed` instead.")]
+
+
+def run(
+    config: ConfigFile = DEFAULT_CONFIG,
+    dry_run: Annotated[bool, Option("--dry-run", help="Train and check, but write nothing to Neo4j.")] = False,
+    accept: Accept = False,
+    replace: Replace = False,
+) -> None:
+    """Read the graph, train, check the vectors and write them back."""
+    _run(config, Options(dry_run=dry_run, accept=accept, replace=replace))
+
+
+def rollback(
+    to: Annotated[str, Argument(metavar="[RUN]", help="By default, the run before the current one.")] = "previous",
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Restore an earlier run's vectors and model."""
+    _run(config, Options(rollback=to))
+
+
+def accept(
+    run: Annotated[str, Argument(help="A run that the gate rejected.")], config: ConfigFile = DEFAULT_CONFIG
+) -> None:
+    """Publish a run although it failed the gate."""
+    from uppsne_core.pipeline import runner
+
+    with configured_job(config) as job:
+        manifest = runner.accept(job, run)
+    print_summary(manifest)
+
+
+def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False) -> None:
+    """Make the checks that come before a run, and estimate its cost. Nothing is written."""
+    from uppsne_core.pipeline import costs, runner, stages
+    from uppsne_core.pipeline.protocols import Size
+
+    with configured_job(config) as job:
+        figures = stages.check(job, runner.draft(job, Options(replace=replace)))
+    size = Size(*(int(figures[name] or 0) for name in Size._fields))
+    console.print(
+        f"Ready: {size.users:,} users, about {size.friendships:,} friendships and {size.values:,} profile values."
+    )
+    in_database, in_folder = costs.written_bytes(size, job.model)
+    estimates = {
+        "time on two cores": str(timedelta(seconds=round(costs.seconds(size, job.model)))),
+        "peak memory": f"{costs.needed_bytes(size, job.model) / 1e6:,.0f} MB",
+        "written to Neo4j": f"{in_database / 1e6:,.1f} MB",
+        "written to the state folder": f"{in_folder / 1e6:,.1f} MB",
+    }
+    print_table(("a first run", "estimate"), estimates.items(), numeric=["estimate"])
+
+
+def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
+    """List the runs, oldest first. A star marks the one in use."""
+    history = _store(config, state).history()
+    head = current(history)
+    rows = [
+        (
+            past.id + " *" * (past is head),
+            ", ".join([past.status, *["rollback"] * bool(past.options.rollback), *["pruned"] * past.pruned]),
+            number(past.figure("encode", "users")),
+            number(past.figure("publish", "written")),
+            number(past.recall.get("vectors")),
+        )
+        for past in history
+    ]
+    print_table(("run", "status", "users", "written", "recall"), rows, numeric=["users", "written", "recall"])
+
+
+def status(
+    config: ConfigFile = DEFAULT_CONFIG,
+    state: State = None,
+    max_age_hours: Annotated[float | None, Option(help="Instead of state.max_age_hours.")] = None,
+) -> None:
+    """Say whether the vectors are fresh. Exit with 1 if they are stale or the latest run failed."""
+    if max_age_hours is None:
+        max_age_hours = (StateSettings() if state else Config.load(config).state).max_age_hours
+    health = output_health(_store(config, state).history(), timedelta(hours=max_age_hours))
+    console.print(f"{health.headline} {health.advice}".strip(), soft_wrap=True)
+    raise Exit(int(health.level == "bad"))
+
+
+def report(
+    run: Annotated[str | None, Argument(help="By default, the latest run.")] = None,
+    out: Annotated[Path, Option(help="The file to write.")] = Path("uppsne-report.html"),
+    config: ConfigFile = DEFAULT_CONFIG,
+    state: State = None,
+) -> None:
+    """Write a run's page as one HTML file."""
+    from uppsne_connectors.report.pages import standalone_report
+
+    store = _store(config, state)
+    if run is None and not store.history():
+        raise InputError(f"There is no run in {store.root} yet. Start one with `uppsne run`.")
+    page = standalone_report(store, store.load(run) if run else store.history()[-1])
+    with atomic(out) as file:
+        file.write(page.encode())
+    console.print(f"Wrote {out}")
+
+
+def _run(config: Path, options: Options) -> None:
+    from uppsne_core.pipeline.runner import run_job
+
+    with configured_job(config) as job:
+        manifest = run_job(job, options)
+    print_summary(manifest)
+
+
+def _store(config: Path, state: str | None) -> Store:
+    return Store(state) if state else Config.load(config).store()

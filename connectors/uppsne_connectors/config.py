@@ -1,0 +1,111 @@
+"""`uppsne.toml`. It imports no numeric library."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import quote, urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from uppsne_core.errors import InputError, suggest
+from uppsne_core.pipeline.store import Store
+from uppsne_core.settings import GateSettings, ModelSettings, Section, explained
+
+Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]+$")]
+
+
+class Link(Section):
+    """An attribute that is a node, such as (:User)-[:STUDIED_AT]->(:School {name})."""
+
+    relationship: Name
+    label: Name
+    property: Name
+
+
+class GraphSettings(Section):
+    label: Name
+    key: Name
+    relationships: list[Name] = Field(min_length=1)
+    attributes: list[Name]
+    linked: dict[Name, Link] = {}
+    categories: list[Name] = []
+    weight: Name | None = None
+    where: str | None = Field(None, min_length=1)
+
+    @property
+    def profile(self) -> list[str]:
+        """The names of all attributes."""
+        return [*self.attributes, *self.linked]
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        if repeated := {name for name in self.profile if self.profile.count(name) > 1}:
+            raise ValueError(f"attribute {min(repeated)!r} is listed twice")
+        if unknown := set(self.categories) - set(self.profile):
+            raise ValueError(f"category {min(unknown)!r} is not an attribute. {suggest(min(unknown), self.profile)}")
+        return self
+
+
+class OutputSettings(Section):
+    property: Name
+    index: Name | None = None
+    max_writes_per_second: float | None = Field(None, gt=0)
+    signup: bool = False
+
+
+class StateSettings(Section):
+    folder: str = ".uppsne"
+    keep_runs: int = Field(7, ge=2)
+    max_age_hours: float = Field(36, gt=0)
+
+    @field_validator("folder")
+    @classmethod
+    def _no_password(cls, folder: str) -> str:
+        if urlsplit(folder).password:
+            raise ValueError("it holds a password. Give the bucket's credentials in the environment")
+        return folder
+
+
+class Config(Section):
+    graph: GraphSettings
+    output: OutputSettings
+    model: ModelSettings = ModelSettings()
+    gate: GateSettings = GateSettings()
+    state: StateSettings = StateSettings()
+
+    @model_validator(mode="after")
+    def _output_is_no_input(self) -> Self:
+        if self.output.property in (self.graph.key, *self.graph.attributes):
+            raise ValueError(f"output.property {self.output.property!r} is also read as input. Choose another name")
+        return self
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Config":
+        """A relative state folder is taken from the file's folder, so it does not depend on who runs the job."""
+        path = Path(path)
+        try:
+            fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            raise InputError(f"There is no {path}. Write one with `uppsne init`, or name it with --config.") from None
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it and run again.") from None
+        with explained(str(path)):
+            config = cls.model_validate(fields)
+        if "://" in config.state.folder:
+            return config
+        folder = path.resolve().parent / Path(config.state.folder).expanduser()
+        return config.model_copy(update={"state": config.state.model_copy(update={"folder": str(folder)})})
+
+    @property
+    def output_id(self) -> str:
+        """The label and the property, as one word that is safe in a path."""
+        names = self.graph.label, self.output.property
+        return ".".join(quote(name, safe="").replace(".", "%2E").replace("%", "=") for name in names)
+
+    @property
+    def state_location(self) -> str:
+        return f"{self.state.folder.rstrip('/')}/{self.output_id}"
+
+    def store(self) -> Store:
+        return Store(self.state_location)

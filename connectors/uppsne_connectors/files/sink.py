@@ -1,0 +1,57 @@
+"""Vectors in a Parquet file."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from uppsne_connectors.files.source import FileOptions, is_parquet, read_keyed
+from uppsne_core.arrays import Floats
+from uppsne_core.errors import InputError
+from uppsne_core.keys import rows_of
+from uppsne_core.pipeline.models import write_vectors
+from uppsne_core.pipeline.protocols import Figures, Holding, Publication
+from uppsne_core.progress import Progress
+
+
+class FileSink:
+    def __init__(self, path: Path, inputs: tuple[Path, ...] = ()) -> None:
+        self._path, self._inputs = path, inputs
+
+    def holding(self) -> Holding:
+        return Holding()
+
+    def check(self, dimensions: int, replacing: bool) -> None:
+        if self._path.is_dir() or self._path.suffix.lower() not in (".parquet", ".pq"):
+            raise InputError(
+                f"The vectors are written as Parquet, so --out must name a .parquet file, not {self._path}."
+            )
+        if self._path.resolve() in [path.resolve() for path in self._inputs]:
+            raise InputError(f"{self._path} is an input, and would be lost. Name another file with --out.")
+
+    def publish(self, publication: Publication, progress: Progress) -> Figures:
+        write_vectors(self._path, publication.keys, publication.model.vectors, publication.run)
+        return {"written": len(publication.keys)}
+
+    def verify(self, publication: Publication) -> Figures:
+        return {}
+
+
+def read_vectors(path: Path, keys: pa.Array) -> Floats:
+    """The vectors of these users, from a Parquet file with the columns `id` and `embedding`."""
+    found, table = read_keyed(path, FileOptions()) if is_parquet(path) else (None, pa.table({}))
+    if "embedding" not in table.column_names or not hasattr(table["embedding"].type, "value_type"):
+        raise InputError(f"{path} must be a Parquet file with the columns 'id' and 'embedding', a list of numbers.")
+    rows = rows_of(keys, found)
+    if (rows < 0).any():
+        example = keys[int(np.argmin(rows))].as_py()
+        raise InputError(
+            f"{path} has no vector for {(rows < 0).sum():,} users, such as {example!r}. Give every user one."
+        )
+    lists = table["embedding"].take(rows)
+    numbers = pc.list_flatten(lists).to_numpy().astype(np.float32)
+    if len(pc.unique(pc.list_value_length(lists))) != 1 or len(numbers) == 0 or not np.isfinite(numbers).all():
+        raise InputError(f"The vectors in {path} must all be finite and of one length. Correct the file.")
+    vectors: Floats = numbers.reshape(len(keys), -1)
+    return vectors

@@ -1,0 +1,1 @@
+"""Neo4j as a source and a sink, over Bolt alone."""

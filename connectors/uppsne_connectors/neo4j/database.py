@@ -1,0 +1,189 @@
+"""A connection whose transactions are retried and see each other's writes, and whose errors say what to do."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
+
+import neo4j
+from neo4j import exceptions
+
+from uppsne_core.errors import InputError, TransientError, UppsneError
+
+Result = TypeVar("Result")
+RETRY_SECONDS = 120  # long enough for a restart or a change of leader
+
+
+class TooLarge(TransientError):
+    """A transaction went past the server's memory limit."""
+
+
+class QueryError(UppsneError):
+    """The server refused a query."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Credentials:
+    uri: str
+    username: str = "neo4j"
+    password: str | None = field(default=None, repr=False)
+    database: str | None = None
+
+    def __post_init__(self) -> None:
+        if "@" in self.uri:
+            raise InputError("The Neo4j URI holds a login. Move it to NEO4J_USERNAME and NEO4J_PASSWORD.")
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        if not (uri := os.environ.get("NEO4J_URI")):
+            raise InputError(
+                "NEO4J_URI is not set. Set it (such as neo4j://localhost:7687) with NEO4J_USERNAME and NEO4J_PASSWORD, "
+                "or get a server from `uppsne sandbox start`."
+            )
+        username, password, database = (
+            os.environ.get(f"NEO4J_{name}") for name in ("USERNAME", "PASSWORD", "DATABASE")
+        )
+        return cls(uri, username or "neo4j", password or None, database or None)
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "NEO4J_URI": self.uri,
+            "NEO4J_USERNAME": self.username,
+            "NEO4J_PASSWORD": self.password or "",
+            "NEO4J_DATABASE": self.database or "neo4j",
+        }
+
+
+class Database:
+    """It connects at the first query."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials = credentials
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._driver: neo4j.Driver | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._driver:
+            self._driver.close()
+            self._driver = None
+
+    def read(self, query: str, /, **parameters: Any) -> list[neo4j.Record]:
+        return self.transact(lambda tx: list(tx.run(query, parameters)), writing=False)
+
+    def value(self, query: str, /, **parameters: Any) -> Any:
+        """The first value of the first record, or None."""
+        records = self.read(query, **parameters)
+        return records[0][0] if records else None
+
+    def write(self, query: str, /, **parameters: Any) -> list[neo4j.Record]:
+        return self.transact(lambda tx: list(tx.run(query, parameters)))
+
+    def create(self, statement: str) -> None:
+        """Run a CREATE … IF NOT EXISTS, which can still fail when two sessions race."""
+        try:
+            self.write(statement)
+        except QueryError as error:
+            if "EquivalentSchemaRule" not in error.code:
+                raise
+
+    def transact(self, work: Callable[[neo4j.ManagedTransaction], Result], writing: bool = True) -> Result:
+        def attempt(tx: neo4j.ManagedTransaction) -> Result:
+            try:
+                return work(tx)
+            except exceptions.Neo4jError as error:
+                if _is_memory_error(error):  # the driver would retry it unchanged
+                    raise self._explain(error) from None
+                if (
+                    error.code == "Neo.ClientError.Statement.EntityNotFound"
+                ):  # deleted under us; a retry will not see it
+                    raise exceptions.SessionExpired(str(error)) from None
+                raise
+
+        with self._explained():
+            session = self._connect().session(database=self._credentials.database, bookmark_manager=self._bookmarks)
+            with session:
+                return (session.execute_write if writing else session.execute_read)(attempt)
+
+    def _connect(self) -> neo4j.Driver:
+        if self._driver is None:
+            given = self._credentials
+            driver = neo4j.GraphDatabase.driver(
+                given.uri,
+                auth=(given.username, given.password) if given.password else None,
+                max_transaction_retry_time=RETRY_SECONDS,
+                connection_timeout=15,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+            try:  # one query without retries, so that a wrong address fails at once
+                with driver.session(database=given.database, default_access_mode=neo4j.READ_ACCESS) as session:
+                    session.run("RETURN 1").consume()
+            except BaseException:
+                driver.close()
+                raise
+            self._driver = driver
+        return self._driver
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: Exception) -> UppsneError:
+        given, code = self._credentials, getattr(error, "code", None) or ""
+        detail = getattr(error, "message", None) if code else str(error)
+        if isinstance(error, exceptions.ConfigurationError):
+            return InputError(f"The Neo4j URI {given.uri!r} cannot be used ({detail}). Write it as neo4j://host:7687.")
+        if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
+            return InputError(f"Neo4j refused the login of {given.username!r}. Check the username and the password.")
+        if "DatabaseNotFound" in code:
+            return InputError(f"Neo4j has no database {given.database!r}. Check NEO4J_DATABASE.")
+        if "Forbidden" in code:
+            return InputError(f"Neo4j denied a privilege: {detail} docs/operations.md lists those needed.")
+        if _is_memory_error(error):
+            return TooLarge(f"A transaction went past Neo4j's memory limit: {detail} Raise that limit, and run again.")
+        if isinstance(error, exceptions.DriverError):
+            address = urlsplit(given.uri).netloc
+            return TransientError(f"Neo4j does not answer at {address} ({detail}). Check the server, the URI and TLS.")
+        if isinstance(error, exceptions.TransientError | exceptions.DatabaseError):
+            return TransientError(f"Neo4j failed: {detail} Run again when the server is well.")
+        return QueryError(f"Neo4j refused a query: {detail}", code)
+
+
+class Batcher:
+    """Cuts work into batches, and halves them for good when the server finds one too large."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def each(self, length: int, work: Callable[[slice], Result]) -> Iterator[tuple[slice, Result]]:
+        start = 0
+        while start < length:
+            batch = slice(start, min(start + self.size, length))
+            try:
+                result = work(batch)
+            except TooLarge:
+                if batch.stop - start == 1:
+                    raise
+                self.size = (batch.stop - start) // 2
+                continue
+            yield batch, result
+            start = batch.stop
+
+    def run(self, length: int, work: Callable[[slice], Result]) -> list[Result]:
+        return [result for _, result in self.each(length, work)]
+
+
+def _is_memory_error(error: Exception) -> bool:
+    return "Memory" in (getattr(error, "code", None) or "")

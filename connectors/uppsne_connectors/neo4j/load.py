@@ -1,0 +1,100 @@
+"""`uppsne load`: users and friendships from tables into Neo4j."""
+
+import datetime as dt
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from uppsne_connectors.neo4j.database import Batcher, Database
+from uppsne_connectors.neo4j.names import quoted
+from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
+from uppsne_core.errors import InputError
+from uppsne_core.graph import Friendships
+from uppsne_core.progress import Progress, quiet
+
+STORABLE = (str, int, float, dt.date, dt.time, dt.timedelta, bytes)
+
+
+class Loader:
+    def __init__(
+        self,
+        database: Database,
+        label: str = "User",
+        key: str = "id",
+        relationship: str = "FRIEND",
+        progress: Progress = quiet,
+    ) -> None:
+        self._database, self._progress = database, progress
+        self._label, self._key, self._type = label, key, quoted(relationship)
+
+    def load(self, keys: pa.Array, attributes: pa.Table, friendships: Friendships, overwrite: bool = False) -> None:
+        """Add what is missing. Loading the same tables twice changes nothing."""
+        for field in attributes.schema:
+            inner = getattr(field.type, "value_type", field.type)
+            if pa.types.is_nested(inner):
+                raise InputError(
+                    f"Column {field.name!r} has the type {field.type}, which Neo4j cannot store. Leave it out."
+                )
+        if self._key not in key_indexes(self._database, self._label):
+            self._database.create(constraint_statement(self._label, self._key))
+        if not overwrite and self._database.read(f"MATCH (:{quoted(self._label)}) RETURN 1 LIMIT 1"):
+            self._refuse_changes(keys, attributes)
+        self._each_user(f"MERGE {self._user('u', 'row[0]')} SET u += row[1]", keys, attributes, "Loading users")
+        self._load_friendships(keys, friendships, overwrite)
+
+    def _user(self, variable: str, key: str) -> str:
+        return f"({variable}:{quoted(self._label)} {{{quoted(self._key)}: {key}}})"
+
+    def _each_user(self, query: str, keys: pa.Array, attributes: pa.Table, task: str) -> list[Any]:
+        def send(batch: slice) -> list[Any]:
+            profiles = attributes[batch].to_pylist() if attributes.num_columns else [{}] * len(keys[batch])
+            rows = [[key, _properties(profile)] for key, profile in zip(keys[batch].to_pylist(), profiles, strict=True)]
+            records = self._database.write(f"UNWIND $rows AS row {query}", rows=rows)
+            self._progress(task, batch.stop, len(keys))
+            return records
+
+        return [record for records in Batcher(5000).run(len(keys), send) for record in records]
+
+    def _refuse_changes(self, keys: pa.Array, attributes: pa.Table) -> None:
+        query = (
+            f"MATCH {self._user('u', 'row[0]')} UNWIND keys(row[1]) AS name "
+            "WITH * WHERE u[name] <> row[1][name] RETURN row[0], name LIMIT 1"
+        )
+        if changes := self._each_user(query, keys, attributes, "Comparing users"):
+            raise InputError(
+                f"The file would change values that the database holds, such as {changes[0][1]!r} of user "
+                f"{changes[0][0]!r}. No user was written. Add --overwrite, or load under another --label."
+            )
+
+    def _load_friendships(self, keys: pa.Array, friendships: Friendships, overwrite: bool) -> None:
+        is_first = not self._database.read(f"MATCH ()-[:{self._type}]->() RETURN 1 LIMIT 1")
+        link = f"CREATE (a)-[r:{self._type}]->(b)" if is_first else f"MERGE (a)-[r:{self._type}]-(b)"
+        if friendships.weights is not None:
+            link += " SET r.weight = " + ("$weights[i]" if overwrite else "coalesce(r.weight, $weights[i])")
+        query = (
+            f"UNWIND range(0, size($sources) - 1) AS run MATCH {self._user('a', '$sources[run]')} "
+            f"UNWIND range($starts[run], $starts[run + 1] - 1) AS i MATCH {self._user('b', '$targets[i]')} {link}"
+        )
+
+        def send(batch: slice) -> None:
+            part = friendships.take(batch)
+            sources, starts = np.unique(part.low, return_index=True)
+            ends = {"sources": keys.take(sources).to_pylist(), "targets": keys.take(part.high).to_pylist()}
+            self._database.write(query, **ends, starts=[*starts.tolist(), len(part.low)], weights=part.weights)
+            self._progress("Loading friendships", batch.stop, len(friendships.low))
+
+        Batcher(20_000).run(len(friendships.low), send)
+
+
+def _properties(profile: dict[str, Any]) -> dict[str, Any]:
+    return {name: stored for name, value in profile.items() if (stored := _storable(value)) is not None}
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, list):
+        return [stored for member in value if (stored := _storable(member)) is not None] or None
+    if value is None or value != value:
+        return None
+    return value if isinstance(value, STORABLE) else float(value) if isinstance(value, Decimal) else str(value)

@@ -1,0 +1,57 @@
+"""A user's neighbours, with what they share."""
+
+from typing import Any, NamedTuple
+
+from uppsne_connectors.config import Config
+from uppsne_connectors.neo4j import cookbook
+from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.names import Names
+from uppsne_connectors.neo4j.source import native
+from uppsne_core.errors import InputError
+from uppsne_core.profiles.values import tokens
+
+
+class Neighbour(NamedTuple):
+    key: int | str
+    cosine: float
+    is_friend: bool
+    mutual_friends: int
+    shared: dict[str, list[str]]
+
+
+def neighbours_of(database: Database, config: Config, typed_key: str) -> list[Neighbour]:
+    names = Names(config)
+    is_integer = (
+        typed_key.removeprefix("-").isdecimal() and str(int(typed_key)) == typed_key and abs(int(typed_key)) < 2**63
+    )
+    found = database.read(
+        f"MATCH (u:{names.label}) WHERE u.{names.key} IN $keys RETURN u.{names.key}, u.{names.vector} IS NOT NULL",
+        keys=[typed_key, int(typed_key)] if is_integer else [typed_key],
+    )
+    if not found:
+        raise InputError(f"No {config.graph.label} has {config.graph.key} = {typed_key!r}. Check the key.")
+    key, has_vector = found[0]
+    if not has_vector:
+        raise InputError(f"User {key!r} has no vector yet. Run `uppsne run` first.")
+    return describe(database, config, key, database.read(cookbook.query("similar", config), key=key))
+
+
+def describe(database: Database, config: Config, key: int | str, answers: list[Any]) -> list[Neighbour]:
+    """Say what the user shares with each user in the answers to a cookbook query."""
+    names = Names(config)
+    query = (
+        f"MATCH (me:{names.label} {{{names.key}: $key}}), (u:{names.label} {{{names.key}: $other}}) "
+        f"RETURN [{', '.join(names.values.values())}], EXISTS {{ (me)-[:{names.friends}]-(u) }}, "
+        f"COUNT {{ MATCH (me)-[:{names.friends}]-(both:{names.label})-[:{names.friends}]-(u) RETURN DISTINCT both }}"
+    )
+    own, neighbours = _spelt(database.value(query, key=key, other=key)), []
+    for answer in answers:
+        for profile, is_friend, mutual in database.read(query, key=key, other=answer["key"]):
+            common = [sorted(mine & theirs) for mine, theirs in zip(own, _spelt(profile), strict=True)]
+            shared = {name: values for name, values in zip(names.values, common, strict=True) if values}
+            neighbours.append(Neighbour(answer["key"], answer["cosine"], is_friend, mutual, shared))
+    return neighbours
+
+
+def _spelt(profile: list[Any]) -> list[set[str]]:
+    return [{text or "" for _, text, _ in tokens(native(value), categorical=True)} for value in profile]

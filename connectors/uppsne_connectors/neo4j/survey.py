@@ -1,0 +1,150 @@
+"""`uppsne init`: a look at a database, written up as a commented config file."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.names import CONSTRAINTS, quoted
+from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
+from uppsne_connectors.neo4j.source import native
+from uppsne_core.errors import InputError, suggest
+from uppsne_core.profiles.advice import Advice, advise
+
+SAMPLE = 5000
+PEOPLE = re.compile(r"user|person|people|member|account|customer|profile", re.IGNORECASE)
+HOSTILE = re.compile(r"block|mute|report|ban|dislike|ignore|flag", re.IGNORECASE)
+KEY_NAME = re.compile(r"(^|_|(?-i:[a-z](?=[A-Z])))(id|uuid|uid|key)$", re.IGNORECASE)
+
+
+class Connection(NamedTuple):
+    relationship: str
+    label: str
+
+
+def draft_config(database: Database, label: str | None = None) -> str:
+    counts = {
+        name: database.value(f"MATCH (u:{quoted(name)}) RETURN count(u)")
+        for name in database.value("CALL db.labels() YIELD label RETURN collect(label)")
+        if name not in CONSTRAINTS and not name.startswith("Uppsne_")
+    }
+    if label and label not in counts:
+        raise InputError(f"There is no label {label!r} in the database. {suggest(label, counts)}")
+    connections = {name: _connections(database, name, counts[name]) for name in ([label] if label else counts)}
+    friends = {
+        name: sorted({way.relationship for way in ways if way.label == name}) for name, ways in connections.items()
+    }
+    if not any(friends.values()):
+        raise InputError(
+            "No label has relationships between its own nodes, so there are no friendships. Load some first."
+        )
+    label = max(friends, key=lambda name: (bool(friends[name]), bool(PEOPLE.search(name)), counts[name]))
+
+    nodes = database.value(f"{_sample(label)} RETURN collect(properties(u))", share=SAMPLE / counts[label])
+    columns = {
+        name: [native(node.get(name)) for node in nodes] for name in sorted({name for node in nodes for name in node})
+    }
+    key, key_note = _key(label, columns, key_indexes(database, label))
+    advice = {name: advise(name, column) for name, column in columns.items() if name != key}
+    friendly = [name for name in friends[label] if not HOSTILE.search(name)] or friends[label]
+    output = "embedding"
+    while output in columns and f"{output}_uppsne" not in columns:
+        output = f"uppsne_{output}"
+
+    lines = [
+        f"# Drawn up from {len(nodes):,} of {counts[label]:,} users. Read it over, then run `uppsne check`.",
+        "[graph]",
+        f"label = {_toml(label)}",
+        f"key = {_toml(key)}  # {_comment(key_note)}",
+        f"relationships = {_toml(friendly)}",
+        *(
+            f"# Left out {_toml(name)}: it does not sound like friendship."
+            for name in friends[label]
+            if name not in friendly
+        ),
+        "attributes = [",
+        *(
+            _line(f"{_toml(name)},", verdict, "    ")
+            for name, verdict in sorted(advice.items(), key=lambda item: not item[1].use)
+        ),
+        "]",
+        f"categories = {_toml([name for name, verdict in advice.items() if verdict.is_code])}  # numbers that are codes",
+        '# where = "u.active"  # a Cypher condition for who counts as a user',
+        "",
+        "[graph.linked]  # attributes that are nodes",
+    ]
+    taken = set(advice)
+    for way in connections[label]:
+        if way.label != label and way.label in counts and (linked := _linked(database, label, counts[label], way)):
+            name = next((name for name in (way.relationship.lower(), "_".join(way)) if name not in taken), None)
+            if name:
+                taken.add(name)
+                link = f"relationship = {_toml(way.relationship)}, label = {_toml(way.label)}, property = {_toml(linked[0])}"
+                lines.append(_line(f"{_toml(name)} = {{ {link} }}", linked[1]))
+    return "\n".join([*lines, "", "[output]", f"property = {_toml(output)}", ""])
+
+
+def _sample(label: str) -> str:
+    return f"MATCH (u:{quoted(label)}) WHERE rand() < $share WITH u LIMIT {SAMPLE}"
+
+
+def _connections(database: Database, label: str, count: int) -> list[Connection]:
+    records = database.read(
+        f"{_sample(label)} CALL (u) {{ MATCH (u)-[r]->(v) RETURN type(r) AS type, v LIMIT 500 }} "
+        "UNWIND labels(v) AS label RETURN DISTINCT type, label",
+        share=SAMPLE / max(count, 1),
+    )
+    ways = sorted(Connection(*record) for record in records)
+    between_users = {way.relationship for way in ways if way.label == label}
+    return [way for way in ways if way.label == label or way.relationship not in between_users]
+
+
+def _key(label: str, columns: dict[str, list[Any]], indexes: dict[str, bool]) -> tuple[str, str]:
+    candidates = [
+        name
+        for name, column in columns.items()
+        if set(map(type, column)) - {type(None)} in ({int}, {str})
+        and len(set(column) - {None}) == len(column) - column.count(None)
+    ]
+    if not candidates:
+        raise InputError(
+            f"No property of {label} is a unique integer or string. Give the users a key, then run this again."
+        )
+    key = max(
+        candidates,
+        key=lambda name: (
+            None not in columns[name],
+            bool(KEY_NAME.search(name)),
+            name in indexes,
+            indexes.get(name, False),
+        ),
+    )
+    return key, "indexed" if key in indexes else f"not indexed yet; run: {constraint_statement(label, key)}"
+
+
+def _linked(database: Database, label: str, count: int, way: Connection) -> tuple[str, Advice] | None:
+    """The property that best names the nodes at the far end, and the advice on it."""
+    lists = database.value(
+        f"{_sample(label)} RETURN collect(COLLECT {{ MATCH (u)-[:{quoted(way.relationship)}]->(v:{quoted(way.label)}) "
+        "RETURN properties(v) LIMIT 20 })",
+        share=SAMPLE / count,
+    )
+    options = {
+        name: advise(
+            f"{way.relationship} {way.label} {name}", [[native(node.get(name)) for node in nodes] for nodes in lists]
+        )
+        for name in sorted({name for nodes in lists for node in nodes for name in node})
+    }
+    return max(options.items(), key=lambda item: (item[1].use, item[1].values, item[0] == "name"), default=None)
+
+
+def _line(setting: str, advice: Advice, indent: str = "") -> str:
+    return f"{indent}{setting}  # {advice.note}" if advice.use else f"{indent}# {setting}  # left out: {advice.note}"
+
+
+def _toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _comment(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
