@@ -33,7 +33,7 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
         *,
         dimensions: int = 128,
         solver: Literal["streaming", "exact"] = "streaming",
-        rounds: int = 40,
+        rounds: int = 50,
         walks: int | None = None,
         window: int | None = None,
         weighted: bool = False,

@@ -78,6 +78,13 @@ class Friendships(NamedTuple):
     def take(self, chosen: Any) -> "Friendships":
         return Friendships(self.low[chosen], self.high[chosen], None if self.weights is None else self.weights[chosen])
 
+    def codes(self) -> Ints:
+        """One number for each pair."""
+        return self.low.astype(np.int64) << 32 | self.high
+
+    def without(self, other: "Friendships") -> "Friendships":
+        return self.take(~np.isin(self.codes(), other.codes(), assume_unique=True))
+
     def graph(self, n_users: int) -> Graph:
         data: Any = np.ones(len(self.low), np.int8)
         if self.weights is not None and len(self.weights):

@@ -20,10 +20,6 @@ class Role(IntEnum):
     GONE = -1  # eligible and once trained on; remembered so that it is not held out if it comes back
 
 
-def pair_codes(friendships: Friendships) -> Ints:
-    return friendships.low.astype(np.int64) << 32 | friendships.high
-
-
 def assign_roles(
     friendships: Friendships, key_hashes: Hashes, past: Friendships, past_roles: Ints, serial: int
 ) -> tuple[Ints, Friendships]:
@@ -32,7 +28,7 @@ def assign_roles(
     eligible = np.flatnonzero(lots % np.uint64(ELIGIBLE_ONE_IN) == 0)
     remembered = _lots(past, key_hashes) % np.uint64(ELIGIBLE_ONE_IN) == 0
     past, past_roles = past.take(remembered), past_roles[remembered]
-    _, here, there = np.intersect1d(pair_codes(friendships.take(eligible)), pair_codes(past), return_indices=True)
+    _, here, there = np.intersect1d(friendships.take(eligible).codes(), past.codes(), return_indices=True)
     since = np.full(len(eligible), serial)
     since[here] = past_roles[there]
     absent = np.ones(len(past_roles), bool)

@@ -21,16 +21,16 @@ class LoggedProgress:
     def __init__(self, interval: float = 10) -> None:
         self._interval = interval
         self._firsts: dict[str, tuple[float, int]] = {}
-        self._logged = 0.0
+        self._logged, self._last = 0.0, ("", 0)
 
     def __call__(self, task: str, done: int, total: int | None) -> None:
         now, is_new = time.monotonic(), task not in self._firsts
         began, done_then = self._firsts.setdefault(task, (now, done))
-        if not is_new and done != total and now - self._logged < self._interval:
+        if (task, done) == self._last or (not is_new and done != total and now - self._logged < self._interval):
             return
-        self._logged = now
-        if total and done > done_then:
-            left = (now - began) * max(total - done, 0) / (done - done_then)
+        self._logged, self._last = now, (task, done)
+        if total and total > done > done_then:
+            left = (now - began) * (total - done) / (done - done_then)
             log.info("%s: %s of %s, about %.0f s left", task, f"{done:,}", f"{total:,}", left)
         else:
             log.info("%s: %s%s", task, f"{done:,}", f" of {total:,}" if total else "")

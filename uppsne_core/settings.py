@@ -27,7 +27,7 @@ class ModelSettings(Section):
     kind: ModelKind = "joint"
     dimensions: int = Field(128, ge=8, le=2048, multiple_of=2)
     seed: int = Field(0, ge=0)
-    rounds: int = Field(40, ge=1, le=10_000)
+    rounds: int = Field(50, ge=1, le=10_000)
     walks: int | None = Field(None, ge=1, le=1000)
     window: int | None = Field(None, ge=1, le=100)
     threads: int | None = Field(None, ge=1, le=1024)

@@ -13,9 +13,10 @@ from uppsne_core.settings import ModelSettings
 
 BLOCK_AMPLITUDE = 0.22  # the length of the profile block within a unit vector
 PHASES_PER_BLOCK_PHASE = 10
-MU_SCALE = 0.24
+MU_SCALE = 0.18
 SKETCH_STEPS = 3
 SKETCH_WEIGHT = 0.3
+FIRST_ENERGY = np.array([3e-3, 0], np.float32)  # slows the block's rows of rare values, which would only fit noise
 PROFILE_DEBT = 0.15  # what a changed profile counts for, where all-new friends count for 1
 RESTART_DEBT = 0.6  # with this much change, the old vector is a worse start than the new friends
 
@@ -42,7 +43,7 @@ def fresh_model(data: Data, settings: ModelSettings) -> Model:
     sketch = _sketch(data.graph, 2 * (phases - split), rng) if split else None
     unset, debt = np.empty(0, np.float32), np.ones(n_users, np.float32)
     model = Model(
-        settings.kind, data.encoder, split, mu, np.zeros((len(mu), 2), np.float32), amplitudes, unset, memory, debt
+        settings.kind, data.encoder, split, mu, np.tile(FIRST_ENERGY, (len(mu), 1)), amplitudes, unset, memory, debt
     )
     model.vectors = model.map_profiles(data.profiles)
     if sketch is not None:
@@ -57,7 +58,7 @@ def continued_model(last: Model, last_data: Data, data: Data, last_rows: Ints) -
     debt = _take(last.debt, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
     debt[_take(_profile_hashes(last_data, None), last_rows) != _profile_hashes(data, places)] += PROFILE_DEBT
     debt = np.where(stayed, np.minimum(debt, 1), 1).astype(np.float32)
-    mu, energy = _take(last.mu, places), _take(last.mu_energy, places)
+    mu, energy = _take(last.mu, places), np.maximum(_take(last.mu_energy, places), FIRST_ENERGY)
     vectors, memory = _take(last.vectors, last_rows), _take(last.memory, last_rows)
     model = Model(last.kind, data.encoder, last.split, mu, energy, last.amplitudes, vectors, memory, debt)
     restart(model, data, ~stayed)
@@ -66,13 +67,19 @@ def continued_model(last: Model, last_data: Data, data: Data, last_rows: Ints) -
 
 def restart(model: Model, data: Data, chosen: Flags) -> None:
     """Start these users again from their profile's map, and in `joint` from their friends' vectors too."""
-    users, adjacency = np.flatnonzero(chosen), data.graph.matrix()
+    users = np.flatnonzero(chosen)
     for block in blocks(len(users)):
         model.vectors[users[block]] = model.map_profiles(data.profiles[users[block]])
     if model.kind == "joint":
-        for block in blocks(len(users)):
-            friends = unit_rows(adjacency[users[block]] @ model.vectors)
-            _lean(model, users[block], 3 * friends[:, 2 * model.split :])
+        smooth(model, data.graph, chosen * np.float32(3))
+
+
+def smooth(model: Model, graph: Graph, weights: Floats) -> None:
+    """Lean each user towards the unit mean of their friends, by the user's weight."""
+    users = np.flatnonzero(weights)
+    sums = graph.matrix()[users] @ model.vectors
+    for block in blocks(len(users)):
+        _lean(model, users[block], weights[users[block], None] * unit_rows(sums[block, 2 * model.split :]))
 
 
 def _lean(model: Model, users: slice | Ints, towards: Floats) -> None:

@@ -14,15 +14,16 @@ from uppsne_core.kernels.fourier import SparseRows, step_mu
 from uppsne_core.kernels.primitives import scatter
 from uppsne_core.model import Model
 from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import RESTART_DEBT, Data, restart
+from uppsne_core.starting import RESTART_DEBT, Data, restart, smooth
 
 CHUNK = 128  # users who share one sample of strangers
-STRANGERS = {"joint": 256, "profile": 32}
-USER_RATE = {"joint": 0.12, "profile": 1.0}
-MU_RATE = {"joint": 0.2, "profile": 0.3}
+STRANGERS = {"joint": 192, "profile": 32}
+USER_RATE = {"joint": 0.12, "profile": 3.0}
+MU_RATE = {"joint": 0.16, "profile": 0.3}
 MU_LEARNERS = 4096  # users per round whose slopes reach μ, with a floor of an eighth of all
 BATCHES = 8  # in each round
 MOST_CHUNKS = 64  # in each batch
+SMOOTHING, SMOOTHING_EASING = 12, 30  # at the end, a user with d friends leans 12 / (d + 30) towards them
 LEAST_DEBT = 0.04  # smaller changes wait until they add up
 VISITS_PER_DEBT = 3.0  # a third of the friends changed earns a visit in every round
 
@@ -65,6 +66,8 @@ def train(
             visitor.run_round(due, decay * np.sqrt(effort), decay * (0.5 if night else 1), rng)
             after_round(course)
 
+    if model.kind == "joint":
+        smooth(model, data.graph, effort * SMOOTHING / (data.graph.strength + SMOOTHING_EASING))
     for block in blocks(len(owed)):
         mapped = model.map_profiles(data.profiles[block])
         learned = connected[block] & (model.kind == "joint")

@@ -33,13 +33,15 @@ class Recipe(NamedTuple):
 
     walks: int = 32  # for each user in each round, at most
     sharpness: float = 16.0  # τ
-    friend_weight: float = 0.15  # what a friend counts for among the strangers
+    friend_weight: float = 0.12  # what a friend counts for among the strangers
     most_repulsion: float = 8.0  # a cap on the push from the strangers' softmaxes, against their noise
-    centre_pull: float = 0.05  # towards the map of zero phases, for each friendship
-    centre_prior: float = 3.5  # the same, for each user
-    profile_prior: float = 1.5  # towards the map of the user's profile
-    newcomer_sharpness: float = 22.0
-    newcomer_share: float = 0.08  # the share of users without friends that training assumes
+    # The centre is the map of zero phases. A user of strength d is pulled there by pull + prior / (d + easing).
+    centre_pull: float = 0.035
+    centre_prior: float = 5.0
+    centre_easing: float = 4.5
+    profile_prior: float = 1.6  # the pull towards the map of the user's profile is this / d
+    newcomer_sharpness: float = 24.0
+    newcomer_share: float = 0.07  # the share of users without friends that training assumes
     block_sharpness: float = 1.5
 
 
@@ -208,9 +210,10 @@ def visit(
     for slot in range(len(users)):
         user, slope, vector = users[slot], means[slot], new_vectors[slot]
         loss += recipe.sharpness * (1 - dot(own[slot], slope)) + np.log(totals[slot] / len(others))
+        strength = graph.strength[user]
         add_scaled(slope, f32(-1), pushes[slot])
-        add_scaled(slope, f32(recipe.centre_pull + recipe.centre_prior / graph.strength[user]), centre)
-        add_scaled(slope, f32(recipe.profile_prior / graph.strength[user]), mapped[slot])
+        add_scaled(slope, f32(recipe.centre_pull + recipe.centre_prior / (strength + recipe.centre_easing)), centre)
+        add_scaled(slope, f32(recipe.profile_prior / strength), mapped[slot])
         set_scaled(vector, f32(1), own[slot])
         set_scaled(vector[:width], f32(1), mapped[slot, :width])
         turn(vector[width:], slope[width:], length, rates[slot], energy[user])

@@ -8,7 +8,7 @@ from uppsne_core.pipeline.store import current
 
 
 class Health(NamedTuple):
-    level: Literal["good", "warning", "bad"]
+    level: Literal["good", "warning", "bad", "none"]
     headline: str
     advice: str = ""
 

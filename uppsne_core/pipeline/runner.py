@@ -30,6 +30,15 @@ def draft(job: Job, options: Options, origin: dict[str, str] | None = None) -> M
 
 def run_stage(job: Job, run_id: str, stage: str) -> Manifest:
     """Run one stage and commit it by writing the manifest. Repeating a stage voids the stages after it."""
+    try:
+        return _run_stage(job, run_id, stage)
+    except UppsneError:
+        with suppress(OSError):
+            job.store.prune(job.keep_runs)  # or nights that keep failing would fill the disk
+        raise
+
+
+def _run_stage(job: Job, run_id: str, stage: str) -> Manifest:
     run = job.store.load(run_id)
     earlier, later = STAGES[: STAGES.index(stage)], STAGES[STAGES.index(stage) + 1 :]
     if ("publish" in later and "publish" in run.stages) or (stage == "publish" and run.published):
@@ -67,13 +76,9 @@ def run_stage(job: Job, run_id: str, stage: str) -> Manifest:
 def finish(job: Job, run_id: str) -> Manifest:
     """Run the stages that are not yet committed."""
     run = job.store.load(run_id)
-    try:
-        for stage in STAGES:
-            if not run.done(stage):
-                run = run_stage(job, run_id, stage)
-    except UppsneError:
-        job.store.prune(job.keep_runs)  # or nights that keep failing would fill the disk
-        raise
+    for stage in STAGES:
+        if not run.done(stage):
+            run = run_stage(job, run_id, stage)
     return run
 
 

@@ -108,7 +108,7 @@ def gate(job: Job, run: Manifest) -> Figures:
 
 
 def publish(job: Job, run: Manifest) -> Figures:
-    publication = _publication(job, run)
+    publication = publication_of(job, run)
     figures = job.sink.publish(publication, job.progress)
     models.write_vectors(job.store.export(run.id), publication.keys, publication.model.vectors, run)
     run.published = now()
@@ -116,7 +116,7 @@ def publish(job: Job, run: Manifest) -> Figures:
 
 
 def verify(job: Job, run: Manifest) -> Figures:
-    return job.sink.verify(_publication(job, run))
+    return job.sink.verify(publication_of(job, run))
 
 
 def prune(job: Job, run: Manifest) -> Figures:
@@ -138,7 +138,7 @@ def _starting_model(job: Job, run: Manifest, encoded: Encoded) -> Model:
     return continued_model(models.load_model(before), last.data, encoded.data, rows_of(encoded.keys, last.keys))
 
 
-def _publication(job: Job, run: Manifest) -> Publication:
+def publication_of(job: Job, run: Manifest) -> Publication:
     encoded, model = Encoded.load(job.store.folder(run.id)), models.load_model(job.store.folder(run.id))
     searchable = crowds.searchable(model.vectors, encoded.data.graph.degrees, np.diff(encoded.profiles.indptr) > 1)
     return Publication(run, encoded.keys, model, searchable, EXACTLY if run.options.rollback else SAME_ABOVE)

@@ -77,7 +77,8 @@ class Store:
 
     def prune(self, keep: int) -> int:
         """Delete the data of all but the last `keep` published runs, and of other runs from before those."""
-        history = self.history()
+        if not (history := self.history()):
+            return 0
         published = sorted((run for run in history if run.published), key=lambda run: run.serial)[-keep:]
         oldest = min(run.started for run in published) if len(published) == keep else history[0].started
         others = [run for run in history if not run.published and run.started >= oldest]

@@ -12,7 +12,6 @@ from uppsne_connectors.files.source import FileSource, read_keyed
 from uppsne_core.arrays import Ints
 from uppsne_core.errors import InputError
 from uppsne_core.evaluation.scorecard import Scores, friend_scores, label_scores
-from uppsne_core.holdout import pair_codes
 from uppsne_core.keys import rows_of
 from uppsne_core.profiles.encoder import ProfileEncoder
 from uppsne_core.profiles.table import value_table
@@ -32,17 +31,17 @@ def evaluate_files(
     scores: Scores = {}
     if label:
         labelled = read_keyed(labels, source.options) if labels else source.table
-        scores |= label_scores(embedding, profiles, _labels(keys, *labelled, label, labels or Path("--users")))
+        scores |= label_scores(embedding, profiles, label_codes(keys, *labelled, label, labels or Path("--users")))
     if hidden:
         (known, _), (wanted, _) = source.numbered(), source.numbered(hidden)
-        wanted = wanted.take(~np.isin(pair_codes(wanted), pair_codes(known)))
+        wanted = wanted.without(known)
         if len(wanted.low) == 0:
             raise InputError(f"Every friendship in {hidden} is also in --edges. Train without some, and name those.")
         scores |= friend_scores(embedding, profiles, known.graph(len(keys)), wanted.graph(len(keys)))
     return scores
 
 
-def _labels(keys: pa.Array, labelled: pa.Array, table: pa.Table, name: str, path: Path) -> Ints:
+def label_codes(keys: pa.Array, labelled: pa.Array, table: pa.Table, name: str, path: Path) -> Ints:
     if name not in table.column_names:
         raise missing_column(path, name, table.column_names)
     spelt = [

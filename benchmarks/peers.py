@@ -1,0 +1,81 @@
+"""The methods that uppsne is measured against."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from gensim.models import Word2Vec
+
+from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.sandbox import DEFAULT_VERSION, Sandbox, download
+from uppsne_core.arrays import Floats, unit_rows
+from uppsne_core.graph import Graph
+
+THREADS = 2
+GDS = "+".join(
+    f"org.neo4j.gds:{part}:2.13.9"
+    for part in ("proc", "opengds-extension", "open-model-catalog", "open-write-services")
+)
+FASTRP_WEIGHTS = {"default": [0, 1, 1], "near": [1, 1]}
+
+
+def deepwalk(graph: Graph) -> tuple[Floats, float]:
+    """gensim's skip-gram on 10 walks of 40 from each user, with a window of 10, and its seconds without the walks."""
+    rng, degrees = np.random.default_rng(0), graph.degrees
+    steps = [rng.permutation(np.tile(np.flatnonzero(degrees), 10))]
+    for _ in range(39):
+        steps.append(graph.indices[graph.indptr[steps[-1]] + rng.integers(degrees[steps[-1]])])
+    walks, began = np.transpose(steps).tolist(), time.perf_counter()
+    words = Word2Vec(walks, vector_size=128, window=10, min_count=0, sg=1, epochs=1, workers=THREADS).wv
+    seconds, vectors = time.perf_counter() - began, np.zeros((graph.n_users, 128), np.float32)
+    vectors[words.index_to_key] = words.vectors
+    return vectors, seconds
+
+
+def fastrp(graph: Graph, weights: list[int]) -> Floats:
+    """FastRP in scipy, for where starting GDS is not worth it."""
+    rng, adjacency = np.random.default_rng(0), graph.matrix()
+    layer = np.array([-1, 0, 0, 0, 0, 1], np.float32)[rng.integers(6, size=(graph.n_users, 128), dtype=np.int8)]
+    total = np.zeros_like(layer)
+    for weight in weights:
+        layer = unit_rows(adjacency @ layer)
+        total += weight * layer
+    return unit_rows(total)
+
+
+@contextmanager
+def server(with_gds: bool = False, heap: str = "4g") -> Iterator[tuple[Database, dict[str, str]]]:
+    """An empty Neo4j, and the environment that points uppsne at it."""
+    settings = {"server.memory.heap.max_size": heap, "server.memory.pagecache.size": heap}
+    plugins = []
+    if with_gds:
+        settings["dbms.security.procedures.unrestricted"] = "gds.*"
+        present = {jar.name.rsplit("-", 1)[0] for jar in download(f"org.neo4j:neo4j:{DEFAULT_VERSION}")}
+        plugins = [jar for jar in download(GDS) if jar.name.rsplit("-", 1)[0] not in present]
+    with TemporaryDirectory() as home:
+        sandbox = Sandbox(Path(home), settings=settings)
+        try:
+            credentials = sandbox.start(plugins=plugins)
+            with Database(credentials) as database:
+                yield database, credentials.environment()
+        finally:
+            sandbox.stop(kill=True)
+
+
+def gds(database: Database, algorithm: str, **settings: Any) -> tuple[Floats, float]:
+    """A GDS algorithm's vectors for the users in key order, and its seconds of computing alone."""
+    database.write("CALL gds.graph.project('peers', 'User', {FRIEND: {orientation: 'UNDIRECTED'}})")
+    settings |= {"embeddingDimension": 128, "concurrency": THREADS, "mutateProperty": "vector"}
+    milliseconds = database.write(
+        f"CALL gds.{algorithm}.mutate('peers', $settings) YIELD computeMillis", settings=settings
+    )[0][0]
+    rows = database.write(
+        "CALL gds.graph.nodeProperty.stream('peers', 'vector') YIELD nodeId, propertyValue "
+        "RETURN propertyValue ORDER BY gds.util.asNode(nodeId).id"
+    )
+    database.write("CALL gds.graph.drop('peers') YIELD graphName")
+    return np.array([row[0] for row in rows], np.float32), milliseconds / 1000

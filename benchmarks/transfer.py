@@ -1,0 +1,99 @@
+"""Moving data, against plain driver loops, and the sign-up query's latency: `python -m benchmarks.transfer FOLDER`"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import neo4j
+from upath import UPath
+
+from benchmarks import peers
+from benchmarks.graphs import Dataset, print_header, print_row
+from uppsne_connectors.config import Config
+from uppsne_connectors.neo4j import cookbook
+from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.job import neo4j_job
+from uppsne_connectors.neo4j.load import Loader
+from uppsne_connectors.neo4j.names import Names
+from uppsne_connectors.neo4j.record import Claim
+from uppsne_connectors.neo4j.vectors import BATCH, VectorStore
+from uppsne_core.pipeline.manifest import Options
+from uppsne_core.pipeline.runner import finish, run_job
+from uppsne_core.pipeline.snapshot import write_friendships
+from uppsne_core.pipeline.stages import Job, publication_of
+from uppsne_core.progress import quiet
+
+
+def median_seconds(work: Callable[[], object], reset: Callable[[], object] = lambda: None, repeats: int = 5) -> float:
+    """The first repeat only warms the server."""
+    seconds = []
+    for _ in range(repeats + 1):
+        began = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - began)
+        reset()
+    return median(seconds[1:])
+
+
+def compare_reads(database: Database, job: Job, count: int) -> None:
+    def row_each(tx: neo4j.ManagedTransaction) -> list[tuple[int, int]]:
+        return [(row[0], row[1]) for row in tx.run("MATCH (a:User)-[:FRIEND]->(b:User) RETURN a.id, b.id")]
+
+    ours = median_seconds(lambda: write_friendships(job.source, UPath(job.store.root / "scratch")))
+    theirs = median_seconds(lambda: database.transact(row_each, writing=False), repeats=2)
+    print_row("extracting friendships", f"{count / ours:,.0f}", f"{count / theirs:,.0f}", theirs / ours)
+
+
+def compare_writes(database: Database, job: Job, config: Config, run_id: str) -> None:
+    publication = publication_of(job, job.store.load(run_id))
+    store = VectorStore(database, Names(config), Claim.for_run(database, config.output_id, publication.run))
+    keys, vectors = publication.keys.to_pylist(), publication.model.vectors
+
+    def python_lists() -> None:
+        for start in range(0, len(keys), BATCH):
+            rows = list(zip(keys[start : start + BATCH], vectors[start : start + BATCH].tolist(), strict=True))
+            database.write(
+                "UNWIND $rows AS row MATCH (u:User {id: row[0]}) CALL db.create.setNodeVectorProperty(u, 'plain', row[1])",
+                rows=rows,
+            )
+
+    ours = median_seconds(lambda: store.update(publication, quiet), lambda: store.clear("(u:User)", "true"))
+    theirs = median_seconds(python_lists, lambda: database.write("MATCH (u:User) REMOVE u.plain"))
+    print_row("writing vectors", f"{len(keys) / ours:,.0f}", f"{len(keys) / theirs:,.0f}", theirs / ours)
+
+
+def signup_milliseconds(database: Database, config: Config, dataset: Dataset) -> float:
+    profiles = [profile | {"id": -1 - row} for row, profile in enumerate(dataset.attributes[:300].to_pylist())]
+    database.write("UNWIND $profiles AS profile CREATE (u:User) SET u = profile", profiles=profiles)
+    query = cookbook.query("signup", config)
+    return 1000 * median_seconds(lambda: database.write(query, key=profiles.pop()["id"]), repeats=len(profiles) - 1)
+
+
+def main(folder: Path) -> None:
+    dataset = Dataset.read(folder)
+    with peers.server() as (database, _), TemporaryDirectory() as scratch:
+        Loader(database).load(dataset.keys, dataset.attributes, dataset.everything)
+        (path := Path(scratch, "uppsne.toml")).write_text(
+            f'graph = {{label = "User", key = "id", relationships = ["FRIEND"], attributes = {json.dumps(dataset.attributes.column_names)}}}\n'
+            'output = {property = "embedding", signup = true}'
+        )
+        config = Config.load(path)
+        job = neo4j_job(config, database)
+        run = run_job(job, Options(dry_run=True))
+        print_header("work", "uppsne, per second", "driver loop, per second", "ratio")
+        compare_reads(database, job, len(dataset.everything.low))
+        compare_writes(database, job, config, run.id)
+        run.options.dry_run = False
+        job.store.save(run)
+        finish(job, run.id)
+        print(
+            f"\nThe sign-up query takes {signup_milliseconds(database, config, dataset):.1f} ms (the median of 299 users)."
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

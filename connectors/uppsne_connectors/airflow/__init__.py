@@ -1,0 +1,1 @@
+"""DAG builders and the dashboard plugin. Importing them reads no file and loads no numeric library."""

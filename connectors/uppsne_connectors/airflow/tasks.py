@@ -1,0 +1,70 @@
+"""One stage as an Airflow task."""
+
+import logging
+from typing import Any
+
+from airflow.sdk import Asset, Connection, get_current_context
+from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException, AirflowSkipException
+
+from uppsne_connectors.airflow.connection import credentials_of
+from uppsne_connectors.airflow.dags import XCOM_KEY
+from uppsne_connectors.config import Config
+from uppsne_connectors.neo4j.database import Credentials, Database
+from uppsne_connectors.neo4j.job import neo4j_job
+from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
+from uppsne_core.pipeline import runner
+from uppsne_core.pipeline.manifest import Manifest, Options
+from uppsne_core.pipeline.stages import Job
+from uppsne_core.progress import LoggedProgress, log
+
+
+def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[str, Any]:
+    """Return the stage's figures. Only a transient error is left for Airflow to retry."""
+    context: Any = get_current_context()
+    log.setLevel(logging.INFO)
+    try:
+        config = Config.load(config_path)
+        with Database(_credentials(conn_id)) as database:
+            job = neo4j_job(config, database, LoggedProgress())
+            run_id = _begin(job, config, context) if stage == "check" else _begun(context)
+            run = runner.run_stage(job, run_id, stage)
+    except TransientError:
+        raise
+    except UppsneError as error:
+        raise AirflowFailException(str(error)) from None
+    if stage not in run.stages:
+        raise AirflowSkipException("A dry run publishes nothing.")
+    if stage == "publish":
+        context["outlet_events"][asset].extra = _event(job, run)
+    return dict(run.stages[stage].figures)
+
+
+def _credentials(conn_id: str) -> Credentials:
+    try:
+        return credentials_of(Connection.get(conn_id))
+    except AirflowNotFoundException:
+        raise InputError(f"There is no Airflow connection {conn_id!r}. Create one of the type Neo4j.") from None
+
+
+def _begin(job: Job, config: Config, context: Any) -> str:
+    known = list(context["dag"].params)
+    for name in context["dag_run"].conf or {}:
+        if name not in known:  # Airflow would pass over a misspelt dry_run, and the run would publish
+            raise InputError(f"This DAG has no parameter {name!r}. {suggest(name, known)}")
+    options = Options(**{name: context["params"][name] for name in known if name in Options.model_fields})
+    run = runner.draft(job, options, {"dag_id": context["dag"].dag_id, "run_id": context["run_id"]})
+    job.store.save(run)
+    pointer = {"state": config.state_location, "run": run.id, "max_age_hours": config.state.max_age_hours}
+    context["ti"].xcom_push(XCOM_KEY, pointer)  # before any check can fail, so that the dashboard finds the run
+    return run.id
+
+
+def _begun(context: Any) -> str:
+    if not (pointer := context["ti"].xcom_pull("check", key=XCOM_KEY)):
+        raise InputError("The check task of this DAG run has not run. Clear the whole run.")
+    return str(pointer["run"])
+
+
+def _event(job: Job, run: Manifest) -> dict[str, Any]:
+    vectors = str(job.store.export(run.id))
+    return {"run": run.id, "lineage": run.lineage, "written": run.figure("publish", "written"), "vectors": vectors}

@@ -1,0 +1,52 @@
+"""Charts as plain data, which `page.js` hands to Plotly."""
+
+from collections.abc import Callable
+from typing import Any
+
+from uppsne_core.pipeline.manifest import STAGES, Manifest
+
+Chart = dict[str, Any]
+RANKERS = ("vectors", "mutual friends", "profile only", "most popular")
+
+
+def check_value(run: Manifest, name: str) -> float | None:
+    return next((check.value for check in run.checks if check.name == name), None)
+
+
+def night_charts(history: list[Manifest]) -> list[Chart]:
+    runs = [run for run in history if run.done("encode")]
+    times = [f"{run.started:%Y-%m-%d %H:%M:%S}" for run in runs]
+
+    def chart(
+        title: str, value: Callable[[Manifest, str], float | None], names: tuple[str, ...], **style: Any
+    ) -> Chart:
+        series = [{"name": name, "x": times, "y": [value(run, name) for run in runs]} for name in names]
+        return {
+            "title": title,
+            "series": series,
+            "hollow": [not run.published for run in runs],
+            "nights": True,
+            **style,
+        }
+
+    def seconds(run: Manifest, stage: str) -> float | None:
+        return run.stages[stage].seconds if stage in run.stages else None
+
+    def megabytes(run: Manifest, stage: str) -> float | None:
+        return (run.stages[stage].peak_bytes or 0) / 1e6 if run.done(stage) else None
+
+    return [
+        chart("Held-out friends in the top ten", lambda run, name: run.recall.get(name), RANKERS, format=".0%"),
+        chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", floating=True),
+        chart(
+            "Users and friendships", lambda run, name: run.figure("encode", name), ("users", "friendships"), format="~s"
+        ),
+        chart("Vectors written", lambda run, name: run.figure("publish", name), ("written",), format="~s", bars=True),
+        chart("Seconds per stage", seconds, STAGES, bars=True),
+        chart("Peak memory per stage, MB", megabytes, STAGES),
+    ]
+
+
+def training_chart(run: Manifest) -> Chart:
+    series = [{"name": "loss", "x": list(range(1, len(run.losses) + 1)), "y": run.losses}]
+    return {"title": "Training loss by round", "series": series, "floating": True}

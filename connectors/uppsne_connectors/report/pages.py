@@ -1,0 +1,53 @@
+"""What each page shows, and its rendering. Everything from the graph is escaped, and no page loads from another host."""
+
+import json
+import secrets
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from uppsne_connectors.report.charts import check_value, night_charts, training_chart
+from uppsne_core.pipeline.health import run_health
+from uppsne_core.pipeline.manifest import Manifest
+from uppsne_core.pipeline.store import DETAILS, Store, current
+
+SHOWN_RUNS = 60
+
+
+def figure(value: float | None, form: str = "") -> str:
+    if value is None:
+        return "–"
+    return format(value, form or (",.0f" if value == int(value) else ".4g"))
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_templates.filters["figure"] = figure
+_templates.globals |= {"check_value": check_value}
+
+
+def chart_library() -> Path:
+    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def render(template: str, **view: Any) -> str:
+    return _templates.get_template(f"{template}.html").render(nonce=secrets.token_hex(16), **view)
+
+
+def nights_view(history: list[Manifest]) -> dict[str, Any]:
+    shown = history[-SHOWN_RUNS:]
+    return {"runs": shown[::-1], "head": current(history), "data": {"charts": night_charts(shown)}}
+
+
+def run_view(store: Store, run: Manifest) -> dict[str, Any]:
+    path = store.folder(run.id) / DETAILS
+    details = json.loads(path.read_bytes()) if run.done("gate") and path.exists() else None
+    data = {"charts": [training_chart(run)] if any(run.losses) else [], "map": details}
+    return {"title": f"Run {run.id}", "run": run, "health": run_health(run), "details": details, "data": data}
+
+
+def standalone_report(store: Store, run: Manifest) -> str:
+    return render("run", library=chart_library().read_text(encoding="utf-8"), **run_view(store, run))

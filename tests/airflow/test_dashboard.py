@@ -1,0 +1,199 @@
+"""Runs through the real scheduler, seen through Chromium."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import quote
+
+import httpx
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import ROOT, Deployment, cli, wipe
+from uppsne_connectors.airflow.local import AIRFLOW, running_airflow
+from uppsne_connectors.neo4j.database import Database
+
+HOSTILE = "<img src=x onerror=alert(1)><b>&amp;"
+EXTRA_DAGS = """
+from datetime import timedelta
+from pathlib import Path
+from airflow.sdk import DAG, BaseNotifier, SyncCallback, task
+from uppsne_connectors.airflow.dags import nightly_dag, vectors_asset
+
+HERE = Path(__file__).parent
+
+class Touch(BaseNotifier):
+    def notify(self, context):
+        (HERE / "failure.txt").write_text(str(context["exception"]))
+
+broken = nightly_dag(
+    "broken", HERE / "missing.toml", schedule=None, on_failure=[Touch()],
+    on_late=SyncCallback("late.touch", {"path": str(HERE / "late.txt")}), late_after=timedelta(0),
+)
+with DAG("downstream", schedule=[vectors_asset("users")]):
+    task(lambda: None, task_id="use")()
+"""
+expect.set_options(timeout=30_000)
+
+
+def eventually(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(1)
+    return result
+
+
+@pytest.fixture(scope="module")
+def airflow(servers, airflow_env):
+    """A running Airflow whose nightly DAG has made one run with no logical date."""
+    home = Path(airflow_env["AIRFLOW_HOME"])
+    nightly = home / "dags/uppsne_nightly.py"
+    nightly.write_text(nightly.read_text().replace('"0 2 * * *"', "None"))
+    (home / "dags/extra.py").write_text(EXTRA_DAGS)
+    (home / "late.py").write_text("def touch(path, **context):\n    open(path, 'w').close()\n")
+    env = airflow_env | {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False", "PYTHONPATH": str(home)}
+    with Database(servers()[1]) as database, running_airflow(env) as login:
+        wipe(database)
+        site = Deployment(database, home / "dags", 1200, 12_000, (ROOT / "dags/uppsne.toml").read_text())
+        database.write("MATCH (u:User {city: 'London'}) SET u.city = $text", text=HOSTILE)
+        token = httpx.post(
+            f"{login.url}/auth/token", json={"username": login.username, "password": login.password}, timeout=60
+        )
+        headers = {"Authorization": f"Bearer {token.json()['access_token']}"}
+        with httpx.Client(base_url=login.url, headers=headers, timeout=60) as api:
+
+            def run(dag_id):
+                eventually(lambda: api.get(f"/api/v2/dags/{dag_id}").is_success)
+                run_id = api.post(f"/api/v2/dags/{dag_id}/dagRuns", json={"logical_date": None}).json()["dag_run_id"]
+                path = f"/api/v2/dags/{dag_id}/dagRuns/{quote(run_id)}"
+                eventually(lambda: api.get(path).json()["state"] in ("success", "failed"))
+                return api.get(path).json()
+
+            eventually(lambda: api.get("/api/v2/dags/uppsne_users").is_success)
+            empty = api.get("/uppsne/dags/uppsne_users").text
+            yield SimpleNamespace(
+                home=home, env=env, login=login, api=api, site=site, run=run, empty=empty, first=run("uppsne_users")
+            )
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no dialog or script error of ours, and whose frames must ask no other host."""
+    page, faults = browser.new_page(viewport={"width": 1400, "height": 800}), []
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.route(
+        re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: (faults.append(route.request.url), route.abort())
+    )
+    yield page
+    page.close()
+    assert not faults
+
+
+def test_the_scheduler_publishes_and_wakes_downstream_dags(airflow, servers):
+    assert (airflow.first["state"], airflow.first["logical_date"]) == ("success", None)
+    airflow.site.assert_holds(airflow.site.config.store().history()[0])
+    assert eventually(lambda: airflow.api.get("/api/v2/dags/downstream/dagRuns").json()["dag_runs"])
+    assert "Training: 50 of 50" in next(airflow.home.glob("logs/*uppsne_users/*/task_id=train/*.log")).read_text()
+    files = [file.read_bytes() for file in airflow.home.rglob("*") if file.is_file()]
+    assert not any(servers()[1].password.encode() in content for content in files)
+    sockets = [
+        socket
+        for child in psutil.Process().children(recursive=True)
+        if child.is_running()
+        for socket in child.net_connections()
+    ]
+    assert {socket.laddr.ip.removeprefix("::ffff:") for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_failures_and_late_runs_reach_the_notifiers(airflow):
+    assert airflow.run("uppsne_broken")["state"] == "failed"
+    assert eventually(lambda: (airflow.home / "dags/late.txt").exists(), 60)
+    assert "missing.toml" in (airflow.home / "dags/failure.txt").read_text()
+    assert "failed before it began" in airflow.api.get("/uppsne/dags/uppsne_broken").text
+
+
+def test_empty_states_say_what_to_do(airflow):
+    assert "No run yet" in airflow.empty
+    assert "does not make embeddings" in airflow.api.get("/uppsne/dags/downstream").text
+
+
+def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
+    def shot(name):
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.wait_for_timeout(1000)
+            page.screenshot(path=f"{folder}/{name}.png")
+
+    run, url, frame = airflow.site.config.store().history()[0], airflow.login.url, page.frame_locator("iframe")
+    page.goto(url)
+    page.locator("input[name=username]").fill(airflow.login.username)
+    page.locator("input[name=password]").fill(airflow.login.password)
+    page.locator("button[type=submit]").click()
+    page.get_by_role("link", name="Embeddings").click()
+    expect(frame.locator(".banner", has_text="every check passed")).to_be_visible()
+    shot("menu")
+
+    page.goto(f"{url}/dags/uppsne_users")
+    page.locator("a[href$='plugin/uppsne-dag']").click()
+    expect(frame.locator(".tiles")).to_contain_text(f"{run.recall['vectors']:.1%}")
+    expect(frame.locator(".chart .main-svg .cartesianlayer")).to_have_count(6)
+    assert frame.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
+    shot("dag")
+
+    page.goto(f"{url}/dags/uppsne_users/runs/{quote(airflow.first['dag_run_id'])}/plugin/uppsne-dag_run")
+    expect(frame.locator("#gate")).to_contain_text("friend recall")
+    expect(frame.locator("#attributes")).to_contain_text(HOSTILE)
+    frame.locator("#colour").select_option("city")
+    expect(frame.locator("#map .legend")).to_contain_text(HOSTILE)
+    expect(frame.locator("html")).not_to_have_class("dark")
+    shot("run")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_class(re.compile("dark"))
+    expect(frame.locator("html")).to_have_class("dark")
+    shot("run-dark")
+
+    airflow.site.database.write("MATCH (u:User) REMOVE u.school")
+    assert airflow.run("uppsne_users")["state"] == "failed"
+    page.goto(f"{url}/dags/uppsne_users/plugin/uppsne-dag")
+    expect(frame.locator(".banner.bad")).to_contain_text("coverage lost: school")
+    shot("rejected-dark")
+    frame.get_by_role("link", name=airflow.site.config.store().history()[-1].id).click()
+    expect(frame.locator("#gate .bad").first).to_have_text("failed")
+
+
+def test_the_report_is_the_run_page_in_one_file(airflow, page, tmp_path):
+    run = airflow.site.config.store().history()[0]
+    cli("report", run.id, "--config", airflow.site.path, "--out", tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".tiles")).to_contain_text(f"{run.figure('verify', 'index recall'):.1%}")
+    expect(page.locator("#map .point").first).to_be_visible()
+
+
+def test_each_route_needs_a_login_and_the_right_to_read_that_dag(airflow):
+    run = airflow.site.config.store().history()[0]
+    paths = [
+        "dags/uppsne_users",
+        f"dags/uppsne_users/history/{run.id}",
+        f"dags/uppsne_users/runs/{quote(airflow.first['dag_run_id'])}",
+    ]
+    assert {httpx.get(f"{airflow.login.url}/uppsne/{path}").status_code for path in [*paths, "", "plotly.js"]} == {401}
+    assert httpx.get(f"{airflow.login.url}/uppsne/openapi.json").status_code == 404
+
+    env = airflow.env | {
+        "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
+    }
+    subprocess.run([*AIRFLOW, "fab-db", "migrate"], env=env, check=True)
+    script = [sys.executable, "-P", Path(__file__).with_name("rights.py"), *paths, ""]
+    answers = json.loads(subprocess.run(script, env=env, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+    assert [status for status, _ in answers["anonymous"]] == [401] * 4
+    assert [status for status, _ in answers["reader"]] == [200] * 4
+    assert answers["other"] == [[403, False]] * 3 + [[200, False]]
+    assert answers["reader"][3] == [200, True]

@@ -1,0 +1,126 @@
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import Nights, cli, frames
+from uppsne_core.errors import GateError, InputError
+from uppsne_core.pipeline import runner, stages
+from uppsne_core.pipeline.health import output_health
+
+USERS, EDGES = frames(1200, 16_000)
+
+
+@pytest.fixture
+def nights(tmp_path):
+    nights = Nights(tmp_path)
+    nights.run(USERS, EDGES)
+    return nights
+
+
+@pytest.mark.parametrize(
+    ("users", "edges", "message"),
+    [
+        (USERS, EDGES[::2], r"friendships lost is 0.5 and must be at most 0.2 \(from 16,000 to 8,000\)"),
+        (USERS[:600], EDGES[EDGES.target < 600], "users lost is 0.5"),
+        (USERS.assign(city=None), EDGES, "coverage lost: city is 1 "),
+    ],
+)
+def test_a_broken_snapshot_publishes_nothing_and_is_not_continued(nights, users, edges, message):
+    before, (first,) = nights.vectors, nights.store.history()
+    with pytest.raises(GateError, match=message):
+        nights.run(users, edges)
+    assert nights.vectors.equals(before)
+    assert cli("status", "--state", nights.store.root).exit_code == 1
+    assert nights.run(USERS, EDGES).parent == first.id
+    assert [run.status for run in nights.store.history()] == ["published", "rejected", "published"]
+
+
+def collapse(vectors):
+    vectors[:] = vectors[0]
+
+
+def shuffle(vectors):
+    np.random.default_rng(0).shuffle(vectors)
+
+
+def rotate(vectors):
+    vectors[:] = np.roll(vectors, 1, axis=1)
+
+
+def poison(vectors):
+    vectors[5, 5] = np.nan
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (collapse, "spread is.*near-duplicates is"),
+        (shuffle, "friend recall kept is"),
+        (rotate, "stability is"),
+        (poison, "non-finite"),
+    ],
+)
+def test_damaged_vectors_fail(nights, monkeypatch, damage, message):
+    train = stages.run_training
+
+    def faulty(model, *arguments):
+        course = train(model, *arguments)
+        damage(model.vectors)
+        return course
+
+    monkeypatch.setattr(stages, "run_training", faulty)
+    with pytest.raises(GateError, match=message):
+        nights.run(USERS, EDGES[:-5], accept=damage is poison)
+
+
+def test_an_operator_can_accept_a_rejected_run_but_not_an_outdated_one(nights):
+    for _ in range(2):
+        with pytest.raises(GateError):
+            nights.run(USERS, EDGES[::2])
+    _, older, newer = nights.store.history()
+    assert runner.accept(nights.job(), newer.id).status == "published"
+    with pytest.raises(InputError, match="out of date"):
+        runner.accept(nights.job(), older.id)
+    assert nights.run(USERS, EDGES[::2]).parent == newer.id
+
+
+def test_ordinary_growth_passes_with_recall_beside_the_baselines(tmp_path):
+    nights = Nights(tmp_path)
+    nights.run(USERS[:1080], EDGES[EDGES.target < 1080])
+    recall = nights.run(USERS, EDGES).recall
+    assert recall["vectors"] > max(recall["profile only"], recall["most popular"])
+    assert recall["mutual friends"] > 0
+
+
+def test_a_tiny_graph_passes_with_recall_not_measured(tmp_path):
+    nights, users, edges = (
+        Nights(tmp_path),
+        pd.DataFrame({"id": list("abcd")}),
+        pd.DataFrame({"source": list("abc"), "target": list("bcd")}),
+    )
+    nights.run(users, edges)
+    run = nights.run(users[:3], edges[:1])
+    assert run.status == "published"
+    assert {check.name: check.verdict for check in run.checks}["friend recall"] == "not measured"
+
+
+@pytest.mark.parametrize("shape", ["random", "stars", "one hub"])
+def test_graphs_without_communities_pass(tmp_path, shape):
+    rng = np.random.default_rng(0)
+    sources = rng.integers(4000, size=30_000)
+    targets = {
+        "random": rng.integers(4000, size=30_000),
+        "stars": rng.zipf(1.3, 30_000) % 4000,
+        "one hub": 0 * sources,
+    }[shape]
+    run = Nights(tmp_path).run(pd.DataFrame({"id": range(4000)}), pd.DataFrame({"source": sources, "target": targets}))
+    assert run.status == "published"
+
+
+def test_vectors_go_stale_even_if_no_run_starts(nights):
+    assert output_health(nights.store.history(), timedelta(hours=36)).level == "good"
+    stale = cli("status", "--state", nights.store.root, "--max-age-hours", "0")
+    assert (stale.exit_code, "stale" in stale.stdout) == (1, True)
+    assert cli("status", "--state", nights.folder / "nowhere").exit_code == 1

@@ -1,0 +1,190 @@
+"""Each kernel against its twin, and each slope against finite differences of its objective."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import log_expit, logsumexp
+
+from tests import twins
+from uppsne_core import exact
+from uppsne_core.arrays import unit_rows
+from uppsne_core.evaluation.neighbours import by_cosine, nearest
+from uppsne_core.graph import Friendships
+from uppsne_core.kernels import fourier, joint, primitives, profile, walks
+from uppsne_core.profiles.encoder import ProfileEncoder
+from uppsne_core.profiles.table import value_table
+from uppsne_core.settings import ModelSettings
+from uppsne_core.starting import Data, fresh_model
+
+N = 24
+USERS = np.arange(N, dtype=np.int32)
+EVERYONE = joint.Strangers(USERS, USERS, 0)
+
+
+def small_data(weighted=False):
+    rng = np.random.default_rng(0)
+    sources, targets = np.append(USERS, rng.integers(N, size=50)), np.append((USERS + 1) % N, rng.integers(N, size=50))
+    graph = Friendships.clean(N, sources, targets, rng.uniform(0.5, 3, len(sources)) if weighted else None).graph(N)
+    values = value_table({"tags": rng.integers(6, size=(N, 2)).tolist(), "town": list(rng.choice(["a", "b", "c"], N))})
+    encoder = ProfileEncoder().refit(values)
+    return Data(graph, encoder, encoder.encode(values, N))
+
+
+def rows(matrix):
+    return fourier.SparseRows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+
+
+def numeric_gradient(function, point):
+    point, gradient = point.astype(float), np.zeros(point.shape)
+    for place in np.ndindex(point.shape):
+        nudge = np.zeros(point.shape)
+        nudge[place] = 1e-5
+        gradient[place] = (function(point + nudge) - function(point - nudge)) / 2e-5
+    return gradient
+
+
+@pytest.fixture
+def data():
+    return small_data()
+
+
+@pytest.fixture
+def model(data):
+    return fresh_model(data, ModelSettings(dimensions=12))
+
+
+def test_polynomials_match_libm():
+    xs = np.linspace(-45, 20, 500, dtype=np.float32)
+    assert_allclose([primitives.exp(x) for x in xs], np.exp(xs), rtol=1e-3)
+    assert_allclose([primitives.sigmoid(x) for x in xs], 1 / (1 + np.exp(-xs)), atol=1e-5)
+    assert_allclose([primitives.cos_sin(x) for x in xs], np.stack([np.cos(xs), np.sin(xs)], axis=1), atol=2e-5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_walks_match_their_twins(weighted):
+    graph = small_data(weighted).graph
+    for user in range(N):
+        met, paths = np.empty(4, np.int32), np.empty((2, 5), np.int32)
+        count = walks.short_walks(graph, user, 99, 4, met)
+        walks.long_walks(graph, user, 99, paths)
+        assert list(met[:count]) == twins.short_walks(graph, user, 99, 4)
+        assert_array_equal(paths, twins.long_walks(graph, user, 99, 2, 5))
+
+
+def test_walks_follow_the_weights():
+    graph = Friendships.clean(3, np.array([0, 0]), np.array([1, 2]), [1, 3]).graph(3)
+    paths = np.empty((4000, 1), np.int32)
+    walks.long_walks(graph, 0, 5, paths)
+    assert np.mean(paths == 2) == pytest.approx(0.75, abs=0.03)
+
+
+def test_the_fourier_map_matches_its_twin_and_the_model(data, model):
+    expected = twins.fourier_map(data.profiles, model.mu, model.amplitudes)
+    assert_allclose(fourier.fourier_map(rows(data.profiles), model.mu, model.amplitudes, USERS), expected, atol=1e-5)
+    assert_allclose(model.map_profiles(data.profiles), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("split", [0, 2])
+def test_the_step_of_mu_matches_its_twin(data, model, split):
+    users, slopes = USERS[:5], np.random.default_rng(1).normal(size=(5, 6)).astype(np.float32)
+    mu, energy = twins.step_mu(data.profiles[users], slopes, 0.1, model.mu, model.mu_energy, split)
+    fourier.step_mu(rows(data.profiles), users, slopes, 0.1, model.mu, model.mu_energy, split)
+    assert_allclose(model.mu, mu, atol=1e-5)
+    assert_allclose(model.mu_energy, energy, rtol=1e-4)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_joint_visit_matches_its_twin(weighted):
+    data, recipe = small_data(weighted), joint.Recipe(walks=4)
+    model = fresh_model(data, ModelSettings(dimensions=12))
+    model.memory[:] = np.geomspace(0.01, 3, N)
+    order = np.random.default_rng(2).permutation(USERS)
+    users, strangers = order[:10], joint.Strangers(order[6:20], np.argsort(order).astype(np.int32), 6)
+    results = np.empty((10, 12), np.float32), np.empty(10, np.float32), np.empty((10, 6), np.float32)
+    fixed = (
+        data.graph,
+        rows(data.profiles),
+        model.mu,
+        model.amplitudes,
+        model.split,
+        model.vectors,
+        model.memory,
+        recipe,
+    )
+    joint.visit(*fixed, users, strangers, 7, np.full(10, 0.1, np.float32), np.zeros((N, 2), np.float32), *results)
+    expected = twins.first_joint_visit(data.graph, data.profiles, model, recipe, users, strangers.users, 7, 0.1)
+    for result, twin in zip(results, expected, strict=True):
+        assert_allclose(result, twin, atol=2e-4, rtol=1e-3)
+
+
+def test_the_users_slopes_are_the_gradient_of_the_softmax(data, model):
+    graph, recipe, adjacency = data.graph, joint.Recipe(most_repulsion=1e9), data.graph.matrix().toarray()
+
+    def likelihood(vectors):
+        totals = twins.affinities(graph, vectors, USERS, USERS, recipe).sum(axis=1)
+        return recipe.sharpness * (adjacency * (vectors @ vectors.T)).sum() - graph.strength @ np.log(totals)
+
+    _, totals = joint.repulsion(graph, model.vectors, model.vectors, model.memory, USERS, EVERYONE, recipe)
+    pushes, _ = joint.repulsion(graph, model.vectors, model.vectors, totals, USERS, EVERYONE, recipe)
+    slopes = joint.attraction(graph, model.vectors, USERS, 0, recipe.walks) - pushes
+    gradient = numeric_gradient(likelihood, model.vectors)
+    assert_allclose(slopes, gradient / (2 * recipe.sharpness * graph.strength[:, None]), atol=2e-4)
+
+
+def test_the_slopes_of_mu_are_the_gradient_of_finding_friends(data, model):
+    recipe, vectors = joint.Recipe(newcomer_share=0.0), model.vectors
+    means, mapped = joint.attraction(data.graph, vectors, USERS, 0, recipe.walks), model.map_profiles(data.profiles)
+
+    def likelihood(mu):
+        queries = twins.fourier_map(data.profiles, mu, model.amplitudes)
+        scores = recipe.newcomer_sharpness * queries @ vectors.T - 1e3 * np.eye(N)
+        return (queries * means).sum() - logsumexp(scores, axis=1).sum() / recipe.newcomer_sharpness
+
+    slopes = joint.newcomer_slopes(mapped, means, vectors, USERS, EVERYONE, recipe, N)
+    assert_allclose(
+        data.profiles.T @ twins.to_phases(slopes, mapped), numeric_gradient(likelihood, model.mu), atol=2e-4
+    )
+
+
+def test_the_profile_slopes_match_their_twin_and_equation_10():
+    ring = Friendships.clean(N, USERS, (USERS + 1) % N).graph(N)
+    met = np.stack([(USERS + 1) % N, (USERS - 1) % N], axis=1)
+    vectors, contexts = np.random.default_rng(3).normal(0, 0.4, size=(2, N, 8)).astype(np.float32)
+
+    def likelihood(vectors, contexts):
+        scores = vectors @ contexts.T
+        return (
+            np.take_along_axis(log_expit(scores), met, axis=1).mean(axis=1).sum()
+            + 5 * log_expit(-scores).mean(axis=1).sum()
+        )
+
+    map_slopes, context_slopes, loss = profile.slopes(ring, vectors, vectors, contexts, USERS, met, USERS, 5)
+    assert loss == pytest.approx(-likelihood(vectors, contexts), rel=1e-4)
+    assert_allclose(map_slopes, numeric_gradient(lambda point: likelihood(point, contexts), vectors), atol=1e-4)
+    assert_allclose(context_slopes, numeric_gradient(lambda point: likelihood(vectors, point), contexts), atol=1e-4)
+
+    uneven = small_data().graph
+    found = profile.slopes(uneven, vectors, vectors, contexts, USERS, met, USERS[:9], 5)[:2]
+    assert_allclose(found, twins.profile_slopes(uneven, vectors, contexts, USERS, met, USERS[:9], 5), atol=1e-4)
+
+
+def test_equations_12_and_13_match_finite_differences(data):
+    rng = np.random.default_rng(4)
+    counts = exact.context_counts(data.graph, 1, 3, rng).astype(float)
+    objective = exact.Objective(data.profiles, counts, rng.integers(N, size=(N, 5)))
+    mu, nu = rng.normal(size=(data.profiles.shape[1], 3)), rng.normal(size=(N, 6))
+    assert counts.sum() == 2 * N * (39 + 38 + 37)
+    assert_allclose(
+        objective.mu_gradient(mu, nu), numeric_gradient(lambda point: objective.value(point, nu), mu), atol=1e-4
+    )
+    assert_allclose(
+        objective.nu_gradient(mu, nu), numeric_gradient(lambda point: objective.value(mu, point), nu), atol=1e-4
+    )
+
+
+def test_the_running_search_matches_a_full_sort():
+    vectors = unit_rows(np.random.default_rng(5).normal(size=(5000, 8)).astype(np.float32))
+    barred = sp.random_array((20, 5000), density=0.3, rng=0)
+    found, _ = nearest(by_cosine(vectors), np.arange(20), 5000, 10, barred)
+    assert_array_equal(found, twins.nearest(np.where(barred.toarray() > 0, -9, vectors[:20] @ vectors.T), 10))

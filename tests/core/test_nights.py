@@ -1,0 +1,167 @@
+"""From one night to the next, on files."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import Nights, cosines, frames
+from uppsne_core import UPPSNE
+from uppsne_core.errors import InputError, TransientError
+from uppsne_core.pipeline import models
+from uppsne_core.pipeline.encoded import Encoded
+from uppsne_core.pipeline.manifest import STAGES
+from uppsne_core.pipeline.runner import run_stage
+from uppsne_core.settings import ModelSettings
+
+USERS, EDGES = frames(1200, 16_000)
+
+
+@pytest.fixture
+def nights(tmp_path):
+    return Nights(tmp_path)
+
+
+def without(users, edges, gone):
+    return users[~users.id.isin(gone)], edges[~edges.source.isin(gone) & ~edges.target.isin(gone)]
+
+
+def pairs(nights, run, held):
+    encoded = Encoded.load(nights.store.folder(run.id))
+    chosen = encoded.held_out if held else encoded.friendships.take(encoded.roles == 0)
+    return set(zip(encoded.keys.take(chosen.low).to_pylist(), encoded.keys.take(chosen.high).to_pylist(), strict=True))
+
+
+def test_row_and_column_order_change_nothing(nights):
+    nights.run(USERS, EDGES)
+    first = nights.vectors
+    flipped = EDGES.rename(columns={"source": "target", "target": "source"})
+    nights.run(
+        USERS.sample(frac=1, random_state=0).iloc[:, ::-1],
+        pd.concat([flipped.sample(frac=1, random_state=0), EDGES[:99]]),
+        replace=True,
+    )
+    assert nights.vectors.equals(first)
+
+
+def test_an_unchanged_snapshot_skips_training(nights):
+    nights.run(USERS, EDGES)
+    first = nights.vectors
+    assert nights.run(USERS, EDGES[::-1]).figure("train", "walks") == 0
+    assert nights.vectors.equals(first)
+
+
+@pytest.mark.parametrize("kind", ["joint", "profile"])
+def test_a_small_change_is_cheap_and_moves_little(tmp_path, kind):
+    nights = Nights(tmp_path, model=ModelSettings(kind=kind))
+    first = nights.run(*without(USERS, EDGES.sample(frac=0.99, random_state=0), range(0, 1200, 100)))
+    before = nights.vectors
+    second = nights.run(USERS, EDGES)
+    assert (second.parent, second.lineage) == (first.id, first.lineage)
+    assert 0 < second.figure("train", "walks") <= first.figure("train", "walks") / 5
+    assert cosines(before, nights.vectors).median() >= 0.995
+    assert (cosines(before, nights.vectors) < 0.995).mean() < 0.25
+
+
+def test_a_user_whose_friends_are_all_replaced_moves_to_the_new_ones(nights):
+    for _ in range(2):
+        nights.run(USERS, EDGES)
+    before = nights.vectors
+    mover, *others = pd.concat([EDGES.source, EDGES.target]).value_counts().index[100:200]
+    model = (before.loc[others] @ before.loc[mover]).idxmin()
+    old, new = ({*EDGES.target[EDGES.source == user], *EDGES.source[EDGES.target == user]} for user in (mover, model))
+    nights.run(
+        USERS, pd.concat([without(USERS, EDGES, [mover])[1], pd.DataFrame({"source": mover, "target": list(new)})])
+    )
+    closeness = nights.vectors @ nights.vectors.loc[mover]
+    assert closeness[list(new)].mean() > closeness[list(old)].mean() + 0.1
+    assert closeness.rank(ascending=False)[model] <= 30
+
+
+def test_attributes_and_values_come_and_go(nights):
+    first = nights.run(USERS.drop(columns="school"), EDGES)
+    second = nights.run(USERS.drop(columns="premium").replace({"city": {"London": "Londres"}}), EDGES)
+    values = {
+        (column.attribute, column.text) for column in Encoded.load(nights.store.folder(second.id)).encoder.columns
+    }
+    assert (second.status, second.lineage) == ("published", first.lineage)
+    assert ("city", "londres") in values
+    assert not values & {("city", "london"), ("premium", "true")}
+    assert second.coverage["school"] > 400
+
+
+def test_a_deleted_user_leaves_every_file_within_the_retention(tmp_path):
+    nights, key = Nights(tmp_path, keep_runs=2), {7: "forget-me"}
+    users, edges = USERS.assign(id=USERS.id.replace(key).astype(str)), EDGES.replace(key).astype(str)
+    first = nights.run(users, edges)
+    assert "forget-me" in nights.vectors.index
+    for _ in range(2):
+        nights.run(*without(users, edges, ["forget-me"]))
+        assert "forget-me" not in nights.vectors.index
+    assert [file.name for file in nights.store.folder(first.id).iterdir()] == ["manifest.json"]
+    assert len(list((tmp_path / "state" / "vectors").iterdir())) == 2
+    for file in (tmp_path / "state").rglob("*.parquet"):
+        assert "forget-me" not in set(pd.read_parquet(file).get("id", []))
+
+
+def test_held_out_friendships_were_never_trained_on_and_get_released(nights):
+    shuffled, trained, held = EDGES.sample(frac=1, random_state=0), set(), []
+    for count in (12_000, 14_000, 12_000, 16_000):
+        run = nights.run(USERS, shuffled[:count])
+        trained |= pairs(nights, run, held=False)
+        held.append(pairs(nights, run, held=True))
+        assert 0 < len(held[-1]) <= count // 100
+        assert not held[-1] & trained
+    assert held[0] & trained
+
+
+@pytest.mark.parametrize("change", [{"dimensions": 64}, {"kind": "profile"}])
+def test_another_model_needs_an_explicit_replace(nights, change):
+    first = nights.run(USERS, EDGES)
+    nights.settings["model"] = ModelSettings(**change)
+    with pytest.raises(InputError, match=r"another property.*--replace"):
+        nights.run(USERS, EDGES)
+    assert nights.run(USERS, EDGES, replace=True).lineage != first.lineage
+
+
+def test_training_resumes_from_a_checkpoint_to_the_same_vectors(tmp_path, monkeypatch):
+    monkeypatch.setattr(models, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(models, "CHECKPOINT_SHARE", 1e9)
+    rounds = []
+
+    def progress(task, done, total):
+        if task == "Training":
+            rounds.append(done)
+            if len(rounds) == 26:
+                raise KeyboardInterrupt
+
+    nights = Nights(tmp_path, progress=progress)
+    with pytest.raises(KeyboardInterrupt):
+        nights.run(USERS, EDGES)
+    nights.run(USERS, EDGES)
+    resumed = nights.vectors
+    assert rounds[25:28] == [25, 25, 26]
+    nights.run(USERS, EDGES, replace=True)
+    assert nights.vectors.equals(resumed)
+
+
+def test_every_stage_can_be_repeated(nights):
+    run = nights.run(USERS, EDGES, dry_run=True)
+    vectors = UPPSNE.load(nights.store.folder(run.id) / "model.npz").embedding_
+    for stage in STAGES:
+        for _ in range(2):
+            run_stage(nights.job(), run.id, stage)
+    assert np.array_equal(UPPSNE.load(nights.store.folder(run.id) / "model.npz").embedding_, vectors)
+    assert not (nights.folder / "out.parquet").exists()
+    assert nights.run(USERS, EDGES).parent is None
+
+
+def test_a_second_command_is_kept_out_of_the_folder(nights):
+    with nights.store.exclusive(), pytest.raises(TransientError, match="Another run"):
+        nights.run(USERS, EDGES)
+
+
+def test_a_run_that_cannot_fit_is_refused_at_the_start(nights, monkeypatch):
+    monkeypatch.setattr("uppsne_core.pipeline.memory.usable_bytes", lambda: 10**8)
+    with pytest.raises(InputError, match="GB of memory"):
+        nights.run(USERS, EDGES)
+    assert list(nights.store.history()[0].stages) == ["check"]

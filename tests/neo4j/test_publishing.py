@@ -1,0 +1,182 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.support import Deployment, cli, cosines, dump, frames, read_vectors, wipe
+from uppsne_connectors.neo4j.load import Loader
+from uppsne_core.errors import GateError, InputError
+from uppsne_core.synthetic import synthetic_network
+
+
+@pytest.fixture
+def site(database, tmp_path):
+    return Deployment(database, tmp_path)
+
+
+def test_load_and_run_give_the_vectors_of_embed(each_database, tmp_path):
+    site, (users, edges) = Deployment(each_database, tmp_path, n_users=0), frames()
+    users.sample(frac=1, random_state=0).to_parquet(tmp_path / "users.parquet")
+    edges.to_csv(tmp_path / "edges.csv")
+    files = "--users", tmp_path / "users.parquet", "--edges", tmp_path / "edges.csv"
+    assert "600 users and 6,000 friendships" in cli("load", *files).stdout
+    before = dump(each_database)
+    assert "Ready: 600 users" in cli("check", "--config", site.path).stdout
+    cli("run", "--config", site.path, "--dry-run")
+    cli("load", *files)
+    assert dump(each_database) == before
+
+    assert "600 written" in cli("run", "--config", site.path).stdout
+    cli("embed", *files, "--out", tmp_path / "out.parquet")
+    assert np.array_equal(site.vectors(), read_vectors(tmp_path / "out.parquet"))
+    assert dump(each_database, without_ours=True) == before
+    assert site.config.store().history()[-1].figure("verify", "index recall") > 0.95
+
+    site.append("signup = true")
+    site.run()
+    each_database.write("MATCH (u:User {id: 5}) REMOVE u:User, u:Uppsne_User_embedding SET u:Former")
+    cli("remove", "--config", site.path, "--yes")
+    each_database.write("MATCH (u:Former) REMOVE u:Former SET u:User")
+    assert dump(each_database) == before
+
+
+def test_load_changes_no_value_unless_told_to(site):
+    keys, attributes, friendships = synthetic_network(400, 3000, seed=1)
+    before = dump(site.database)
+    with pytest.raises(InputError, match="--overwrite"):
+        Loader(site.database).load(keys, attributes, friendships)
+    assert dump(site.database) == before
+    Loader(site.database).load(keys, attributes, friendships, overwrite=True)
+    assert dump(site.database) != before
+
+
+def test_dormant_crowds_do_not_blind_the_index(each_database, tmp_path):
+    site = Deployment(each_database, tmp_path, 1500, 15_000, dormant=0)
+    each_database.write(
+        "UNWIND range(1500, 5999) AS id CREATE (:User {id: id, city: [null, 'London', 'Berlin'][id % 3]})"
+    )
+    site.run()
+    found = each_database.value(
+        "MATCH (u:User) WHERE (u)--() RETURN avg(CASE WHEN EXISTS { "
+        "CALL db.index.vector.queryNodes('user_embedding', 10, u.embedding) YIELD node WITH node WHERE node = u RETURN node "
+        "} THEN 1.0 ELSE 0.0 END)"
+    )
+    assert found >= 0.97
+    assert len(site.vectors()) == 6000
+    assert each_database.value("MATCH (u:Uppsne_User_embedding) WHERE u.id >= 1500 RETURN count(u)") <= 2
+
+
+def test_only_what_moved_or_is_damaged_is_written(site):
+    first = site.run()
+    before = site.vectors()
+    assert site.run().figure("publish", "written") == 0
+
+    site.befriend(30)
+    third = site.run()
+    changed = (site.vectors() != before).any(axis=1)
+    assert 0 < changed.sum() == third.figure("publish", "written") < 100
+    assert cosines(site.vectors(), before)[changed].max() < 0.995 + 1e-6
+    stamps = site.database.value("MATCH (u:User) WITH u ORDER BY u.id RETURN collect(u.embedding_uppsne)")
+    assert stamps == [f"{first.lineage}/{(third if moved else first).id}" for moved in changed]
+
+    for key, damage in enumerate(
+        ["null", "[1.0, 2.0]", "'text'", "[x IN u.embedding | -x]", "[x IN u.embedding | 2 * x]"]
+    ):
+        site.database.write(f"MATCH (u:User {{id: $key}}) SET u.embedding = {damage}", key=key)
+    site.database.write("MATCH (u:User) REMOVE u:Uppsne_User_embedding")
+    fourth = site.run()
+    assert fourth.figure("publish", "written") == 5
+    assert site.database.value("MATCH (u:Uppsne_User_embedding) RETURN count(u)") == fourth.figure(
+        "publish", "searchable"
+    )
+    site.assert_holds(fourth)
+
+
+def test_a_reimport_gets_the_same_vectors_back(site):
+    site.run()
+    before = site.vectors()
+    wipe(site.database)
+    Loader(site.database).load(*synthetic_network(400, 3000))
+    assert site.run().figure("train", "walks") == 0
+    assert site.vectors().equals(before)
+
+
+@pytest.mark.parametrize("record_too", [False, True])
+def test_lost_state_stops_the_run_until_a_way_on_is_chosen(site, record_too):
+    first = site.run()
+    shutil.rmtree(site.config.state_location)
+    if record_too:
+        site.database.write("MATCH (o:UppsneOutput) DELETE o")
+    before = dump(site.database)
+    with pytest.raises(InputError, match=r"model is not in .* another property.*--replace"):
+        site.run()
+    assert dump(site.database) == before
+
+    site.append("[model]\ndimensions = 32")
+    replaced = site.run(replace=True)
+    assert replaced.lineage != first.lineage
+    site.assert_holds(replaced)
+    assert replaced.figure("verify", "index recall") > 0.95
+
+    vectors = site.vectors()
+    site.edit('"embedding"', '"embedding2"')
+    site.run()
+    assert site.vectors().equals(vectors)
+    assert len(site.vectors("embedding2")) == 400
+
+
+def test_state_of_another_database_or_an_older_night_is_refused(site, servers, tmp_path):
+    site.run()
+    shutil.copytree(site.config.state_location, tmp_path / "backup")
+    site.run()
+    shutil.rmtree(site.config.state_location)
+    shutil.copytree(tmp_path / "backup", site.config.state_location)
+    with pytest.raises(InputError, match="newer than anything in"):
+        site.run()
+    with type(site.database)(servers("2026.08.1")[1]) as other:
+        wipe(other)
+        with pytest.raises(InputError, match="belongs to another database"):
+            Deployment(other, tmp_path).run()
+
+
+def test_rollback_restores_vectors_and_state_but_no_deleted_user(site):
+    first = site.run()
+    before = site.vectors()
+    site.database.write("MATCH (a)-[r:FRIEND]->(b) WHERE (a.id + b.id) % 2 = 0 DELETE r")
+    site.database.write("MATCH (u:User {id: 3}) DETACH DELETE u CREATE (:User {id: 1000, city: 'London'})")
+    with pytest.raises(GateError):
+        site.run()
+    assert site.vectors().equals(before.drop(3))
+    cli("accept", site.config.store().history()[-1].id, "--config", site.path)
+    assert cosines(site.vectors(), before).median() < 0.995
+
+    assert f"a rollback to run {first.id}" in cli("rollback", "--config", site.path).stdout
+    restored = site.config.store().history()[-1]
+    assert site.vectors().drop(1000).equals(before.drop(3))
+    site.assert_holds(restored)
+    assert f"{restored.id} *" in cli("runs", "--config", site.path).stdout
+    with pytest.raises(InputError, match="nothing to roll back to"):
+        site.run(rollback="previous")
+    following = site.run(accept=True)
+    assert following.parent == restored.id
+    assert following.figure("train", "walks") > 0
+
+
+def test_rollback_undoes_a_replace(site):
+    first = site.run()
+    before = site.vectors()
+    site.append("[model]\nseed = 1")
+    site.run(replace=True)
+    assert site.run(rollback="previous").lineage == first.lineage
+    assert site.vectors().equals(before)
+
+
+def test_the_write_rate_is_limited(site, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(
+        "uppsne_connectors.neo4j.vectors.time", type("Clock", (), {"monotonic": lambda: 0, "sleep": pauses.append})
+    )
+    site.append("max_writes_per_second = 50")
+    run = site.run()
+    assert max(pauses) == 1
+    assert sum(pauses) == pytest.approx((400 + run.figure("publish", "searchable")) / 50)

@@ -1,0 +1,125 @@
+"""The cookbook, and vectors at sign-up."""
+
+import numpy as np
+import pytest
+
+from tests.support import Deployment, cli
+from uppsne_connectors.neo4j import cookbook, signup
+from uppsne_connectors.neo4j.source import native
+from uppsne_core import UPPSNE
+from uppsne_core.errors import InputError
+
+VALUES = r"""[
+  'London', ' LONDON\u00A0', '\uFF2Condon', 'Sa\u0303o \t Paulo', '\u200BΟΔΟΣ', 'İzmir', 'Straße', '', 'nan', '007', '-0', '1e5',
+  2009, 2009.0, '2009', ' 2009.00', -3, 0.5, '0.50', 1e-7, '1e-07', 12345678.5, 1e22, 1e200, 9007199254740993, '9007199254740993',
+  '123456789012345678901234', 0.0 / 0.0, 1.0 / 0.0, true, 'TRUE', false,
+  date('2020-03-01'), '2020-03-01', '2020-02-30', '1969-12-31 23:59', datetime('2021-06-01T23:30-08:00'), localdatetime('1950-01-01T00:00'),
+  time('10:30+01:00'), localtime('23:59:59.9'), duration('P1Y2M3DT4H5.6S'), duration('-PT1.5S'),
+  [], ['a', ' A', 'b'], [1, 2], [1.0, 2.5], [true], [date('2020-03-01')], [duration('P1D')], ['2', '2020-03-01T10:00']
+]"""
+EVERY_KIND = """
+[graph]
+label = "User"
+key = "id"
+relationships = ["FRIEND"]
+attributes = ["city", "hobbies", "born", "joined", "any", "code"]
+categories = ["code"]
+linked.club = { relationship = "JOINED", label = "Club", property = "name" }
+[output]
+property = "embedding"
+signup = true
+"""
+
+
+def test_every_cookbook_query(each_database, tmp_path):
+    site = Deployment(each_database, tmp_path, 800, 8000)
+    each_database.write("MATCH (hub:User {id: 1}), (u:User) WHERE u.id > 300 AND (u)--() MERGE (hub)-[:FRIEND]-(u)")
+    each_database.write("UNWIND range(1000, 1009) AS id CREATE (:User {id: id})")
+    site.run()
+    vectors = site.vectors()
+    users = {
+        row[0]: row[1]
+        for row in each_database.read("MATCH (u:User) RETURN u.id, u {.city, friends: [(u)--(v) | v.id]}")
+    }
+    me = next(key for key, user in users.items() if 15 < len(user["friends"]) < 50 and user["city"])
+    indexed = each_database.value("MATCH (u:Uppsne_User_embedding) RETURN collect(u.id)")
+    closeness = (vectors @ vectors.loc[me])[indexed].drop(me).sort_values(ascending=False)
+
+    def ask(name, **parameters):
+        rows = each_database.read(cli("query", name, "--config", site.path).stdout, **parameters)
+        assert not any(1000 <= row.get("key", 0) < 1010 for row in rows)  # who have neither friends nor a profile
+        return rows
+
+    similar = ask("similar", key=me)
+    assert [row["key"] for row in similar] == list(closeness.index[:10])
+    assert np.allclose([row["cosine"] for row in similar], closeness[:10], atol=1e-5)
+    assert len(ask("similar", key=1000)) == 10
+
+    for key in (me, 1):
+        suggested, friends = ask("people-you-may-know", key=key), set(users[key]["friends"])
+        mutual = [len(friends & set(users[row["key"]]["friends"])) for row in suggested]
+        assert len(suggested) == 10
+        assert not {row["key"] for row in suggested} & {key, *friends}
+        assert [row["mutual"] for row in suggested] == mutual == sorted(mutual, reverse=True)
+
+    seeds = [me, *closeness.index[:3].tolist()]
+    audience = {row["key"] for row in ask("look-alikes", seeds=seeds, size=25)}
+    assert len(audience - set(seeds)) == 25
+    assert len(audience & set(closeness.index[:60])) > 20
+
+    city = next(user["city"] for user in users.values() if user["city"] not in (None, users[me]["city"]))
+    filtered = ask("filtered", key=me, attribute="city", value=city)
+    assert [row["key"] for row in filtered] == [key for key in closeness.index if users[key]["city"] == city][:10]
+
+    told = [key for key, user in users.items() if user["city"] and user["friends"]][:30]
+    assert np.mean([ask("guess", key=key, attribute="city")[0]["value"] == users[key]["city"] for key in told]) > 0.6
+
+    assert str(closeness.index[0]) in cli("similar", me, "--config", site.path).stdout
+    with pytest.raises(InputError, match="No User has id = 'nobody'"):
+        cli("similar", "nobody", "--config", site.path)
+
+
+def test_the_signup_query_matches_transform_for_every_kind_of_value(each_database, tmp_path):
+    site = Deployment(each_database, tmp_path, config=EVERY_KIND)
+    each_database.write(
+        f"WITH {VALUES} AS all MATCH (u:User) SET u.any = all[u.id % size(all)], u.code = all[u.id % size(all)]"
+    )
+    each_database.write("MATCH (u:User) MERGE (c:Club {name: 'Club ' + u.id % 4}) CREATE (u)-[:JOINED]->(c)")
+    run = site.run()
+    trained, query = site.vectors(), cookbook.query("signup", site.config)
+    model = UPPSNE.load(site.config.store().folder(run.id) / "model.npz")
+    newcomers = each_database.write(
+        f"WITH {VALUES} + ['unseen', 1e6, -1e6, date('2999-01-01'), null] AS all UNWIND range(0, size(all) - 1) AS i "
+        "MATCH (old:User {id: i})-[:JOINED]->(c) "
+        "CREATE (u:User {id: 1000 + i, any: all[i], code: all[i], city: old.city, hobbies: old.hobbies, born: old.born, "
+        "joined: old.joined})-[:JOINED]->(c) RETURN u {.*, club: [c.name]}"
+    )
+    for (profile,) in [*newcomers, *each_database.write("CREATE (u:User {id: 2000}) RETURN u {.*}")]:
+        ((vector, neighbours),) = each_database.write(query, key=profile["id"])
+        expected = model.transform([{name: native(value) for name, value in profile.items()}])[0]
+        assert np.abs(vector - expected).max() < 1e-5, profile
+        assert len(neighbours) == 10
+
+    assert np.array_equal(each_database.write(query, key=5)[0]["vector"], trained.loc[5])
+    assert each_database.value("MATCH (u:User {id: 2000}) RETURN u.embedding_uppsne") == f"{run.lineage}/signup"
+    site.assert_holds(site.run())
+    assert not each_database.read("MATCH (u:User) WHERE u.embedding_uppsne ENDS WITH 'signup' RETURN u")
+
+    replaced = site.run(replace=True)
+    assert each_database.value("MATCH (r:UppsneRow) RETURN collect(DISTINCT left(r.id, 8))") == [replaced.lineage]
+    site.edit("signup = true", "")
+    site.run()
+    assert each_database.value("MATCH (r:UppsneRow) RETURN count(r)") == 0
+    assert each_database.write(query, key=2000) == []
+
+
+def test_a_config_that_signup_cannot_serve_is_refused(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(signup, "MOST_ROWS", 10)
+    site = Deployment(database, tmp_path)
+    site.append("signup = true")
+    with pytest.raises(InputError, match="the limit is 10"):
+        site.run()
+    site.edit('"city", "school", "employer", "hobbies", "born", "joined", "premium"', "")
+    with pytest.raises(InputError, match="no attributes"):
+        site.run()
+    assert site.vectors().empty
