@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
 from uppsne_connectors.files.evaluation import label_codes
 from uppsne_connectors.files.source import FileOptions, FileSource, read_keyed
@@ -15,6 +14,7 @@ from uppsne_core.evaluation.neighbours import Ranker, by_cosine, friend_recall
 from uppsne_core.graph import Friendships, Graph
 from uppsne_core.profiles.encoder import ProfileEncoder
 from uppsne_core.profiles.table import value_table
+from uppsne_core.starting import Data
 
 
 @dataclass
@@ -37,9 +37,10 @@ class Dataset:
     def graph(self, friendships: Friendships | None = None) -> Graph:
         return (self.known if friendships is None else friendships).graph(len(self.keys))
 
-    def profiles(self) -> sp.csr_array:
+    def data(self) -> Data:
         values = value_table(self.attributes.to_pydict())
-        return ProfileEncoder().refit(values).encode(values, len(self.keys))
+        encoder = ProfileEncoder().refit(values)
+        return Data(self.graph(), encoder, encoder.encode(values, len(self.keys)))
 
     def recall(self, ranker: Ranker, newcomers: bool = False, most_askers: int = 2000) -> float:
         """Hidden friends among the ten nearest non-friends, in percent."""

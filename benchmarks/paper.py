@@ -17,7 +17,7 @@ from uppsne_core.evaluation.labels import classification_accuracy, clustering_sc
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.evaluation.scorecard import profile_features
 from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import Data, fresh_model
+from uppsne_core.starting import fresh_model
 
 # Tables 3 and 4 of Zhang, Yin, Zhu and Zhang (IJCAI 2017): accuracy in percent, at 1% to 10% of training users.
 QUOTED = {
@@ -54,7 +54,7 @@ def contenders(dataset: Dataset) -> tuple[dict[str, Any], list[float]]:
     features: dict[str, Any] = {name: fit.embedding_ for name, fit in fits.items()}
     features["`joint`"] = UPPSNE().fit_transform(graph.matrix(), dataset.attributes)
     features["DeepWalk"] = unit_rows(peers.deepwalk(graph)[0])
-    features["profile only"] = profile_features(dataset.profiles())
+    features["profile only"] = profile_features(dataset.data().profiles)
     return features, fits["`profile`, exact"].losses_
 
 
@@ -65,9 +65,7 @@ def print_newcomers(datasets: dict[str, Dataset]) -> None:
             UPPSNE("profile", **options).fit(dataset.graph().matrix(), dataset.attributes)
             for options in SOLVERS.values()
         ]
-        untrained = fresh_model(
-            Data(dataset.graph(), fits[0].model_.encoder, dataset.profiles()), ModelSettings(kind="profile")
-        )
+        untrained = fresh_model(dataset.data(), ModelSettings(kind="profile"))
         models = [untrained, *(fit.model_ for fit in fits)]
         print_row(name, *(dataset.recall(by_cosine(model.vectors), newcomers=True) for model in models))
 

@@ -1,4 +1,4 @@
-"""Friends / newcomers / label@5 of the default model, as the mean of three seeds: `python -m benchmarks.quality FOLDER…`"""
+"""The default model's scores, as the mean of three seeds: `python -m benchmarks.quality FOLDER…`"""
 
 import sys
 from pathlib import Path

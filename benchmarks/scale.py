@@ -31,9 +31,8 @@ def report(title: str, run: Manifest) -> None:
     print_row("seconds", *seconds, sum(seconds))
     print_row("peak MB", *megabytes, max(megabytes))
     size = Size(*(int(run.figure("check", name) or 0) for name in Size._fields))
-    print(
-        f"\n{size}. Estimates: {costs.seconds(size, run.model):.0f} s and {costs.needed_bytes(size, run.model) / 1e6:.0f} MB."
-    )
+    guessed_seconds, guessed_bytes = costs.seconds(size, run.model), costs.needed_bytes(size, run.model)
+    print(f"\n{size}. Estimates for a first run: {guessed_seconds:.0f} s and {guessed_bytes / 1e6:.0f} MB.")
     print(
         f"{run.figure('train', 'walks')} walks, {run.stages['publish'].figures}, {run.stages['verify'].figures}",
         flush=True,

@@ -40,7 +40,7 @@ def median_seconds(work: Callable[[], object], reset: Callable[[], object] = lam
 
 
 def compare_reads(database: Database, job: Job, count: int) -> None:
-    def row_each(tx: neo4j.ManagedTransaction) -> list[tuple[int, int]]:
+    def row_each(tx: neo4j.Transaction) -> list[tuple[int, int]]:
         return [(row[0], row[1]) for row in tx.run("MATCH (a:User)-[:FRIEND]->(b:User) RETURN a.id, b.id")]
 
     ours = median_seconds(lambda: write_friendships(job.source, UPath(job.store.root / "scratch")))
@@ -57,7 +57,8 @@ def compare_writes(database: Database, job: Job, config: Config, run_id: str) ->
         for start in range(0, len(keys), BATCH):
             rows = list(zip(keys[start : start + BATCH], vectors[start : start + BATCH].tolist(), strict=True))
             database.write(
-                "UNWIND $rows AS row MATCH (u:User {id: row[0]}) CALL db.create.setNodeVectorProperty(u, 'plain', row[1])",
+                "UNWIND $rows AS row MATCH (u:User {id: row[0]}) "
+                "CALL db.create.setNodeVectorProperty(u, 'plain', row[1])",
                 rows=rows,
             )
 
@@ -78,7 +79,8 @@ def main(folder: Path) -> None:
     with peers.server() as (database, _), TemporaryDirectory() as scratch:
         Loader(database).load(dataset.keys, dataset.attributes, dataset.everything)
         (path := Path(scratch, "uppsne.toml")).write_text(
-            f'graph = {{label = "User", key = "id", relationships = ["FRIEND"], attributes = {json.dumps(dataset.attributes.column_names)}}}\n'
+            'graph = {label = "User", key = "id", relationships = ["FRIEND"], '
+            f"attributes = {json.dumps(dataset.attributes.column_names)}}}\n"
             'output = {property = "embedding", signup = true}'
         )
         config = Config.load(path)
@@ -90,9 +92,7 @@ def main(folder: Path) -> None:
         run.options.dry_run = False
         job.store.save(run)
         finish(job, run.id)
-        print(
-            f"\nThe sign-up query takes {signup_milliseconds(database, config, dataset):.1f} ms (the median of 299 users)."
-        )
+        print(f"\nThe sign-up query takes {signup_milliseconds(database, config, dataset):.1f} ms (median).")
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ def row_dots(left: Floats, right: Floats) -> Floats:
 
 def unit_rows(matrix: Floats) -> Floats:
     """Scale each row to length 1. A zero row stays zero."""
-    scaled: Floats = matrix / np.maximum(np.sqrt(row_dots(matrix, matrix)), np.float32(1e-20))[:, None]
-    return scaled
+    lengths = np.maximum(np.sqrt(row_dots(matrix, matrix)), np.float32(1e-20))
+    return np.divide(matrix, lengths[:, None], dtype=np.float32)
 
 
 def scramble(values: Hashes) -> Hashes:

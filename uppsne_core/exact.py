@@ -32,7 +32,8 @@ class Objective:
         """Eq. 5, with each cosine beside its sine."""
         phases = self.profiles @ mu
         pairs: Floats = np.stack([np.cos(phases), np.sin(phases)], axis=2).reshape(len(phases), -1)
-        return pairs / mu.shape[1] ** 0.5
+        pairs /= mu.shape[1] ** 0.5
+        return pairs
 
     def value(self, mu: Floats, nu: Floats) -> float:
         scores = self.vectors(mu) @ nu.T
@@ -82,7 +83,8 @@ def solve(model: Model, data: Data, settings: ModelSettings) -> list[float]:
 def refuse_large(n_users: int) -> None:
     if n_users > MOST_USERS:
         raise InputError(
-            f"The exact solver takes at most {MOST_USERS:,} users, and this graph has {n_users:,}. Use solver='streaming'."
+            f"The exact solver takes at most {MOST_USERS:,} users, and this graph has {n_users:,}. "
+            "Use solver='streaming'."
         )
 
 

@@ -25,12 +25,12 @@ class Section(BaseModel):
 
 class ModelSettings(Section):
     kind: ModelKind = "joint"
-    dimensions: int = Field(128, ge=8, le=2048, multiple_of=2)
-    seed: int = Field(0, ge=0)
-    rounds: int = Field(50, ge=1, le=10_000)
-    walks: int | None = Field(None, ge=1, le=1000)
-    window: int | None = Field(None, ge=1, le=100)
-    threads: int | None = Field(None, ge=1, le=1024)
+    dimensions: int = Field(default=128, ge=8, le=2048, multiple_of=2)
+    seed: int = Field(default=0, ge=0)
+    rounds: int = Field(default=50, ge=1, le=10_000)
+    walks: int | None = Field(default=None, ge=1, le=1000)
+    window: int | None = Field(default=None, ge=1, le=100)
+    threads: int | None = Field(default=None, ge=1, le=1024)
 
     @model_validator(mode="after")
     def _window_is_for_profile(self) -> Self:
@@ -40,10 +40,10 @@ class ModelSettings(Section):
 
 
 class GateSettings(Section):
-    max_loss: float = Field(0.2, ge=0, le=1)
-    max_coverage_loss: float = Field(0.3, ge=0, le=1)
-    min_stability: float = Field(0.9, ge=-1, le=1)
-    min_recall_ratio: float = Field(0.5, ge=0)
+    max_loss: float = Field(default=0.2, ge=0, le=1)
+    max_coverage_loss: float = Field(default=0.3, ge=0, le=1)
+    min_stability: float = Field(default=0.9, ge=-1, le=1)
+    min_recall_ratio: float = Field(default=0.5, ge=0)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Where training starts: from nothing, or from last night's model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from joblib import cpu_count
 
 from uppsne_core.arrays import Flags, Floats, Ints, blocks, scramble, unit_rows
 from uppsne_core.graph import Graph
@@ -40,7 +42,7 @@ def fresh_model(data: Data, settings: ModelSettings) -> Model:
         amplitudes[split:] = ((1 - BLOCK_AMPLITUDE**2) / (phases - split)) ** 0.5
     mu = rng.standard_normal((data.profiles.shape[1], phases), np.float32) * np.float32(MU_SCALE)
     memory = np.zeros(n_users if split else (n_users, settings.dimensions), np.float32)
-    sketch = _sketch(data.graph, 2 * (phases - split), rng) if split else None
+    sketch = _sketch(data.graph, 2 * (phases - split), rng, settings.threads) if split else None
     unset, debt = np.empty(0, np.float32), np.ones(n_users, np.float32)
     model = Model(
         settings.kind, data.encoder, split, mu, np.tile(FIRST_ENERGY, (len(mu), 1)), amplitudes, unset, memory, debt
@@ -74,12 +76,12 @@ def restart(model: Model, data: Data, chosen: Flags) -> None:
         smooth(model, data.graph, chosen * np.float32(3))
 
 
-def smooth(model: Model, graph: Graph, weights: Floats) -> None:
+def smooth(model: Model, graph: Graph, weights: Floats, threads: int | None = None) -> None:
     """Lean each user towards the unit mean of their friends, by the user's weight."""
     users = np.flatnonzero(weights)
-    sums = graph.matrix()[users] @ model.vectors
+    means = _friend_means(graph, users, model.vectors, threads)
     for block in blocks(len(users)):
-        _lean(model, users[block], weights[users[block], None] * unit_rows(sums[block, 2 * model.split :]))
+        _lean(model, users[block], weights[users[block], None] * unit_rows(means[block, 2 * model.split :]))
 
 
 def _lean(model: Model, users: slice | Ints, towards: Floats) -> None:
@@ -87,19 +89,30 @@ def _lean(model: Model, users: slice | Ints, towards: Floats) -> None:
     model.vectors[users, width:] = length * unit_rows(model.vectors[users, width:] + towards)
 
 
-def _sketch(graph: Graph, width: int, rng: np.random.Generator) -> Floats:
+def _sketch(graph: Graph, width: int, rng: np.random.Generator, threads: int | None) -> Floats:
     """Random rows averaged over friends a few times, as in FastRP."""
-    adjacency, connected = graph.matrix(), (graph.degrees > 0).astype(np.float32)
+    everyone, connected = np.arange(graph.n_users), (graph.degrees > 0).astype(np.float32)
     sketch = rng.standard_normal((graph.n_users, width), np.float32) * np.float32(width**-0.5)
     for _ in range(SKETCH_STEPS):
-        summed = adjacency @ sketch
+        means = _friend_means(graph, everyone, sketch, threads)
         for block in blocks(len(sketch)):
-            sketch[block] = unit_rows(summed[block] / graph.strength[block, None] + np.float32(0.1) * sketch[block])
-        del summed
+            sketch[block] = unit_rows(means[block] + np.float32(0.1) * sketch[block])
+        del means
         mean = np.einsum("i,ij->j", connected, sketch) / max(connected.sum(), 1)
         for block in blocks(len(sketch)):
             sketch[block] = unit_rows(sketch[block] - mean) * connected[block, None]
     return sketch
+
+
+def _friend_means(graph: Graph, users: Ints, table: Floats, threads: int | None) -> Floats:
+    adjacency, means = graph.matrix(), np.empty((len(users), table.shape[1]), np.float32)
+
+    def fill(block: slice) -> None:
+        means[block] = adjacency[users[block]] @ table / graph.strength[users[block], None]
+
+    with ThreadPoolExecutor(threads or cpu_count()) as pool:
+        list(pool.map(fill, blocks(len(users), 2048)))
+    return means
 
 
 def _take(array: np.ndarray, rows: Ints) -> np.ndarray:

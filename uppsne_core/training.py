@@ -8,7 +8,7 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from uppsne_core.arrays import Floats, Ints, blocks
+from uppsne_core.arrays import Flags, Floats, Ints, blocks
 from uppsne_core.kernels import joint, profile
 from uppsne_core.kernels.fourier import SparseRows, step_mu
 from uppsne_core.kernels.primitives import scatter
@@ -63,11 +63,11 @@ def train(
             rng = np.random.default_rng([settings.seed, night, done])
             due = rng.random(len(effort), np.float32) < effort
             decay = 1 - done / settings.rounds
-            visitor.run_round(due, decay * np.sqrt(effort), decay * (0.5 if night else 1), rng)
+            visitor.run_round(due, (decay * np.sqrt(effort)).astype(np.float32), decay * (0.5 if night else 1), rng)
             after_round(course)
 
     if model.kind == "joint":
-        smooth(model, data.graph, effort * SMOOTHING / (data.graph.strength + SMOOTHING_EASING))
+        smooth(model, data.graph, effort * SMOOTHING / (data.graph.strength + SMOOTHING_EASING), threads)
     for block in blocks(len(owed)):
         mapped = model.map_profiles(data.profiles[block])
         learned = connected[block] & (model.kind == "joint")
@@ -96,7 +96,7 @@ class Visitor:
         if model.kind == "joint" and len(self.graph.weights) == 0:
             self.walks = np.minimum(self.walks, self.graph.degrees)
 
-    def run_round(self, due: np.ndarray, user_rates: Floats, mu_rate: float, rng: np.random.Generator) -> None:
+    def run_round(self, due: Flags, user_rates: Floats, mu_rate: float, rng: np.random.Generator) -> None:
         order = rng.permutation(self.connected)
         self.rank[order] = np.arange(len(order), dtype=np.int32)
         users, stream = order[due[order]], int(rng.integers(1 << 62))
@@ -144,7 +144,8 @@ class Visitor:
         work()
         for helper in helpers:
             helper.result()
-        scatter(model.vectors, users, vectors)
+        stored = self.pool.submit(scatter, model.vectors, users, vectors) if helpers else None
         model.memory[users] = memory
         step_mu(self.profiles, learning, slopes, MU_RATE[model.kind] * mu_rate, model.mu, model.mu_energy, model.split)
+        stored.result() if stored else scatter(model.vectors, users, vectors)
         return sum(losses)

@@ -28,10 +28,10 @@ class GraphSettings(Section):
     key: Name
     relationships: list[Name] = Field(min_length=1)
     attributes: list[Name]
-    linked: dict[Name, Link] = {}
-    categories: list[Name] = []
+    linked: dict[Name, Link] = Field(default_factory=dict)
+    categories: list[Name] = Field(default_factory=list)
     weight: Name | None = None
-    where: str | None = Field(None, min_length=1)
+    where: str | None = Field(default=None, min_length=1)
 
     @property
     def profile(self) -> list[str]:
@@ -50,14 +50,14 @@ class GraphSettings(Section):
 class OutputSettings(Section):
     property: Name
     index: Name | None = None
-    max_writes_per_second: float | None = Field(None, gt=0)
+    max_writes_per_second: float | None = Field(default=None, gt=0)
     signup: bool = False
 
 
 class StateSettings(Section):
     folder: str = ".uppsne"
-    keep_runs: int = Field(7, ge=2)
-    max_age_hours: float = Field(36, gt=0)
+    keep_runs: int = Field(default=7, ge=2)
+    max_age_hours: float = Field(default=36, gt=0)
 
     @field_validator("folder")
     @classmethod

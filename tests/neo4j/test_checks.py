@@ -94,7 +94,7 @@ def test_a_missing_server_or_a_bad_uri_is_named():
     with pytest.raises(TransientError, match=r"does not answer at 127\.0\.0\.1"):
         Database(Credentials(f"neo4j://127.0.0.1:{free_port()}")).read("RETURN 1")
     with pytest.raises(InputError, match="cannot be used"):
-        Database(Credentials("http://127.0.0.1")).read("RETURN 1")
+        Credentials("http://127.0.0.1")
     with pytest.raises(InputError, match=r"^(?!.*hunter2).*holds a login"):
         Credentials("neo4j://neo4j:hunter2@127.0.0.1")
 

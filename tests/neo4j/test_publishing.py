@@ -58,7 +58,8 @@ def test_dormant_crowds_do_not_blind_the_index(each_database, tmp_path):
     site.run()
     found = each_database.value(
         "MATCH (u:User) WHERE (u)--() RETURN avg(CASE WHEN EXISTS { "
-        "CALL db.index.vector.queryNodes('user_embedding', 10, u.embedding) YIELD node WITH node WHERE node = u RETURN node "
+        "CALL db.index.vector.queryNodes('user_embedding', 10, u.embedding) YIELD node "
+        "WITH node WHERE node = u RETURN node "
         "} THEN 1.0 ELSE 0.0 END)"
     )
     assert found >= 0.97

@@ -10,10 +10,13 @@ from uppsne_core import UPPSNE
 from uppsne_core.errors import InputError
 
 VALUES = r"""[
-  'London', ' LONDON\u00A0', '\uFF2Condon', 'Sa\u0303o \t Paulo', '\u200BΟΔΟΣ', 'İzmir', 'Straße', '', 'nan', '007', '-0', '1e5',
-  2009, 2009.0, '2009', ' 2009.00', -3, 0.5, '0.50', 1e-7, '1e-07', 12345678.5, 1e22, 1e200, 9007199254740993, '9007199254740993',
+  'London', ' LONDON\u00A0', '\uFF2Condon', 'Sa\u0303o \t Paulo', '\u200BΣΔΣ', 'İzmir', 'Straße',
+  '', 'nan', '007', '-0', '1e5',
+  2009, 2009.0, '2009', ' 2009.00', -3, 0.5, '0.50', 1e-7, '1e-07', 12345678.5,
+  1e22, 1e200, 9007199254740993, '9007199254740993',
   '123456789012345678901234', 0.0 / 0.0, 1.0 / 0.0, true, 'TRUE', false,
-  date('2020-03-01'), '2020-03-01', '2020-02-30', '1969-12-31 23:59', datetime('2021-06-01T23:30-08:00'), localdatetime('1950-01-01T00:00'),
+  date('2020-03-01'), '2020-03-01', '2020-02-30', '1969-12-31 23:59',
+  datetime('2021-06-01T23:30-08:00'), localdatetime('1950-01-01T00:00'),
   time('10:30+01:00'), localtime('23:59:59.9'), duration('P1Y2M3DT4H5.6S'), duration('-PT1.5S'),
   [], ['a', ' A', 'b'], [1, 2], [1.0, 2.5], [true], [date('2020-03-01')], [duration('P1D')], ['2', '2020-03-01T10:00']
 ]"""
@@ -82,17 +85,17 @@ def test_every_cookbook_query(each_database, tmp_path):
 def test_the_signup_query_matches_transform_for_every_kind_of_value(each_database, tmp_path):
     site = Deployment(each_database, tmp_path, config=EVERY_KIND)
     each_database.write(
-        f"WITH {VALUES} AS all MATCH (u:User) SET u.any = all[u.id % size(all)], u.code = all[u.id % size(all)]"
+        f"WITH {VALUES} AS xs MATCH (u:User) SET u.any = xs[u.id % size(xs)], u.code = xs[u.id % size(xs)]"
     )
     each_database.write("MATCH (u:User) MERGE (c:Club {name: 'Club ' + u.id % 4}) CREATE (u)-[:JOINED]->(c)")
     run = site.run()
     trained, query = site.vectors(), cookbook.query("signup", site.config)
     model = UPPSNE.load(site.config.store().folder(run.id) / "model.npz")
     newcomers = each_database.write(
-        f"WITH {VALUES} + ['unseen', 1e6, -1e6, date('2999-01-01'), null] AS all UNWIND range(0, size(all) - 1) AS i "
+        f"WITH {VALUES} + ['unseen', 1e6, -1e6, date('2999-01-01'), null] AS xs UNWIND range(0, size(xs) - 1) AS i "
         "MATCH (old:User {id: i})-[:JOINED]->(c) "
-        "CREATE (u:User {id: 1000 + i, any: all[i], code: all[i], city: old.city, hobbies: old.hobbies, born: old.born, "
-        "joined: old.joined})-[:JOINED]->(c) RETURN u {.*, club: [c.name]}"
+        "CREATE (u:User {id: 1000 + i, any: xs[i], code: xs[i], city: old.city, hobbies: old.hobbies, "
+        "born: old.born, joined: old.joined})-[:JOINED]->(c) RETURN u {.*, club: [c.name]}"
     )
     for (profile,) in [*newcomers, *each_database.write("CREATE (u:User {id: 2000}) RETURN u {.*}")]:
         ((vector, neighbours),) = each_database.write(query, key=profile["id"])

@@ -107,7 +107,8 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
     site = Deployment(database, tmp_path)
     database.write("MATCH (u:User) WHERE u.id < 2 SET u.hobbies = [k IN range(1, 10000) | 'tag' + k]")
     database.write(
-        "MATCH (hub:User {id: 0}) UNWIND range(1000, 6000) AS id CREATE (hub)-[:FRIEND]->(:User {id: id, city: 'c' + id})"
+        "MATCH (hub:User {id: 0}) UNWIND range(1000, 6000) AS id "
+        "CREATE (hub)-[:FRIEND]->(:User {id: id, city: 'c' + id})"
     )
     run = site.run()
     assert run.figure("verify", "index recall") > 0.9

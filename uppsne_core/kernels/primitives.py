@@ -12,7 +12,7 @@ from uppsne_core.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 f32 = np.float32
-OPTIONS = {"nogil": True, "fastmath": True, "cache": True, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "cache": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
@@ -22,10 +22,10 @@ def kernel(function: Function) -> Function:
 
 def leaf(function: Function) -> Function:
     """A kernel that allocates nothing. It skips the atomic reference count that each row view would cost."""
-    return cast(Function, numba.njit(**OPTIONS, _nrt=False, forceinline=True)(function))
+    return cast(Function, numba.njit(**OPTIONS | {"_nrt": False, "forceinline": True})(function))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _prefetch(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
@@ -40,7 +40,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 def prefetch(row: Any) -> None:
     """Start to load a short array, so that many cache misses overlap."""
     for offset in range(0, row.nbytes, 64):
-        _prefetch(np.int64(row.ctypes.data) + offset)
+        _prefetch(np.int64(row.ctypes.data) + offset)  # type: ignore[call-arg]  # numba passes the context
 
 
 @leaf

@@ -28,7 +28,7 @@ def add_pulls(own: Floats, table: Floats, met: Ints, slope: Floats) -> float:
     for other in met:
         miss = sigmoid(-dot(own, table[other]))
         add_scaled(slope, miss / f32(len(met)), table[other])
-        loss -= np.log(max(1 - miss, 1e-7))
+        loss -= np.log(max(f32(1) - miss, f32(1e-7)))
     return loss / len(met)
 
 

@@ -7,7 +7,7 @@ import numpy.typing as npt
 from uppsne_core.arrays import Floats, Ints
 
 
-@numba.njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]  # not `kernel`, whose fast maths has no infinity
+@numba.njit(nogil=True, cache=True)  # not `kernel`, whose fast maths has no infinity
 def keep_best(
     scores: Floats, lots: npt.NDArray[np.float64], first: int, best: npt.NDArray[np.float64], found: Ints
 ) -> None:

@@ -28,8 +28,9 @@ def refuse_too_large(size: Size, settings: ModelSettings) -> None:
     needed, usable = needed_bytes(size, settings), usable_bytes()
     if needed > usable:
         raise InputError(
-            f"{size.users:,} users and {size.friendships:,} friendships need about {needed / 1e9:.1f} GB of memory, and "
-            f"{usable / 1e9:.1f} GB is free. Nothing was written. Use a larger machine, fewer dimensions or fewer users."
+            f"{size.users:,} users and {size.friendships:,} friendships need about {needed / 1e9:.1f} GB "
+            f"of memory, and {usable / 1e9:.1f} GB is free. Nothing was written. "
+            "Use a larger machine, fewer dimensions or fewer users."
         )
 
 

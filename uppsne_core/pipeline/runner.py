@@ -129,7 +129,7 @@ def _interrupted(job: Job, options: Options) -> Manifest | None:
 def _refuse_rejected(run: Manifest) -> None:
     if run.done("gate") and not run.cleared:
         causes = "; ".join(check.describe() for check in run.failed_checks)
-        way_on = f"If this is expected, publish it with `uppsne accept {run.id}` (or run with --accept; in Airflow, the accept parameter)."
+        way_on = f"If this is expected, use `uppsne accept {run.id}`, --accept, or Airflow's accept parameter."
         raise GateError(
             f"Run {run.id} failed the gate, so nothing was published: {causes}. "
             + (f"Check the data and run again. {way_on}" if run.acceptable else "Run again with --replace.")

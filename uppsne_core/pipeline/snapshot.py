@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from upath import UPath
 
+from uppsne_core.arrays import Ints
 from uppsne_core.errors import InputError
 from uppsne_core.graph import Friendships
 from uppsne_core.keys import check_unique, rows_of
@@ -80,7 +81,8 @@ def read_snapshot(folder: UPath) -> Snapshot:
 
 def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array) -> tuple[Friendships, int]:
     """Friendships between rows of `keys`, and the number of edges that name an unknown user."""
-    sources, targets, weights = [np.empty(0, np.int32)], [np.empty(0, np.int32)], []
+    nobody: Ints = np.empty(0, np.int32)
+    sources, targets, weights = [nobody], [nobody], []
     unknown, total, example = 0, 0, None
     for batch in batches:
         source, target = rows_of(batch["source"], keys), rows_of(batch["target"], keys)

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 from uppsne_core.profiles.values import Kind, UnusableValue, tokens
 
 NAME_RULES = {
-    "it looks like a secret": "password|passwd|pwd|pass|passcode|passphrase|secret|token|hash|salt|apikey|key|otp|totp|mfa|pin"
-    "|credentials?|session|cookie|ssn|iban|card|cvv|passport",
+    "it looks like a secret": "password|passwd|pwd|pass|passcode|passphrase|secret|token|hash|salt|apikey"
+    "|key|otp|totp|mfa|pin|credentials?|session|cookie|ssn|iban|card|cvv|passport",
     "it looks like a contact detail": "e?mail|phone|telephone|mobile|tel|fax|address|addr|street|ip|contact|whatsapp",
     "uppsne wrote it": "uppsne",
 }
 VALUE_RULES = {
-    "it looks like a contact detail": r"\S+@\S+\.\S+|\+[\d ()./-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\d{1,3}(\.\d{1,3}){3}",
-    "it looks like a secret or an identifier": r"[0-9a-f-]{32,}|\$\w+\$\S{20,}|eyj\S{20,}|(?=.*\d)(?=.*[a-z])[a-z0-9+/=]{32,}",
+    "it looks like a contact detail": r"\S+@\S+\.\S+|\+[\d ()./-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
+    r"|\d{1,3}(\.\d{1,3}){3}",
+    "it looks like a secret or an identifier": r"[0-9a-f-]{32,}|\$\w+\$\S{20,}|eyj\S{20,}"
+    r"|(?=.*\d)(?=.*[a-z])[a-z0-9+/=]{32,}",
 }
 PERSONAL_NAME = re.compile(r"(first|last|full|given|family|middle|sur|user|nick|display|screen)? ?name")
 CODE = re.compile(r"\b(zip|zipcode|postcode|postal|plz|code|id|type|status|category)\b")

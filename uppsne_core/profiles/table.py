@@ -1,7 +1,7 @@
 """Profiles as a long table with one row for each value, which holds any mixture of types."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,7 @@ def raw_columns(profiles: Any) -> tuple[dict[str, Sequence[Any]], int]:
     if isinstance(profiles, pa.Table):
         return profiles.to_pydict(), profiles.num_rows
     if sp.issparse(profiles):
-        matrix = sp.csr_array(sp.csr_array(profiles) != 0)
+        matrix = sp.csr_array(cast(Any, profiles) != 0)
         return {"columns": np.split(matrix.indices, matrix.indptr[1:-1])[: matrix.shape[0]]}, matrix.shape[0]
     try:
         frame = profiles if isinstance(profiles, pd.DataFrame) else pd.DataFrame(profiles, dtype=object)

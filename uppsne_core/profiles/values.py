@@ -7,9 +7,11 @@ import datetime as dt
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from decimal import Decimal
 from enum import IntEnum
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 from uuid import UUID
 
@@ -46,6 +48,8 @@ def tokens(value: Any, categorical: bool = False) -> list[Token]:
     if isinstance(value, str):
         token = _text_token(value, categorical)
     elif type(value) in (list, tuple, set, frozenset, np.ndarray):
+        with suppress(TypeError):  # most lists hold only text, and this is several times faster
+            return list(filter(None, dict.fromkeys(map(_text_token, value, repeat(True)))))
         return list(dict.fromkeys(token for member in value for token in tokens(member, categorical=True)))
     else:
         token = _token(value, categorical)
@@ -77,7 +81,7 @@ def _token(value: Any, categorical: bool) -> Token | None:
     if isinstance(value, int | np.integer):
         return (Kind.CATEGORY, str(value), None) if categorical else (Kind.NUMBER, None, float(value))
     if isinstance(value, float | np.floating | Decimal):
-        number = float(value)
+        number = float(value) + 0.0  # so that -0.0 is 0.0
         if not math.isfinite(number):
             return None
         if not categorical:

@@ -1,11 +1,10 @@
-"""Credentials from an Airflow Connection. The provider's own hook drops the TLS of a neo4j+s:// URI, so it is not used."""
+"""Credentials from an Airflow Connection. The provider's hook is not used: it drops the TLS of neo4j+s://."""
 
 from typing import Any
 
-from uppsne_connectors.neo4j.database import Credentials
+from uppsne_connectors.neo4j.database import SCHEMES, Credentials
 from uppsne_core.errors import InputError
 
-SCHEMES = {base + tls for base in ("neo4j", "bolt") for tls in ("", "+s", "+ssc")}
 FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False, "none": False}
 
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from airflow.sdk import DAG, Asset, DeadlineAlert, DeadlineReference, Param, chain, task
+from airflow.sdk import DAG, Asset, Param, chain, task
+from airflow.sdk.definitions.deadline import DeadlineAlert, DeadlineReference
 
 from uppsne_core.pipeline.manifest import STAGES
 
 TAG = "uppsne"
 XCOM_KEY = "uppsne"
+DAG_DEFAULTS: dict[str, Any] = {"start_date": datetime(2026, 1, 1, tzinfo=UTC), "catchup": False, "max_active_runs": 1}
 
 
 def vectors_asset(name: str) -> Asset:
@@ -65,7 +67,7 @@ def _stages(
     arguments: dict[str, Any],
 ) -> DAG:
     for_tasks = {"retries": 3, "retry_delay": timedelta(minutes=2), "on_failure_callback": list(on_failure)}
-    arguments = {"start_date": datetime(2026, 1, 1, tzinfo=UTC), "catchup": False, "max_active_runs": 1} | arguments
+    arguments = DAG_DEFAULTS | arguments
     arguments["default_args"] = for_tasks | arguments.get("default_args", {})
     arguments["tags"] = {TAG, *arguments.get("tags", ())}
     special: dict[str, dict[str, Any]] = {
@@ -79,12 +81,6 @@ def _stages(
         return run_task(stage, config, conn_id, vectors_asset(name))
 
     with DAG(dag_id, **arguments) as dag:
-        chain(
-            *(
-                task(run, task_id=stage, multiple_outputs=False, **special.get(stage, {}))(
-                    stage, os.fspath(config), conn_id
-                )
-                for stage in STAGES
-            )
-        )
+        tasks = [task(task_id=stage, multiple_outputs=False, **special.get(stage, {}))(run) for stage in STAGES]
+        chain(*(each(stage, os.fspath(config), conn_id) for each, stage in zip(tasks, STAGES, strict=True)))
     return dag

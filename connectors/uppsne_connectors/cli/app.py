@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -18,12 +19,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so passwords
 )
-for panel, commands in {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Getting started": [demo.demo, graph.init, runs.check],
     "Every night": [runs.run, runs.status, runs.runs, runs.report, runs.accept, runs.rollback, graph.remove],
     "Using the vectors": [graph.similar, graph.query],
     "Files": [files.embed, files.load, files.evaluate],
-}.items():
+}
+for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(demo.sandbox, name="sandbox", rich_help_panel="Getting started")
@@ -32,7 +34,6 @@ app.add_typer(demo.sandbox, name="sandbox", rich_help_panel="Getting started")
 def main() -> None:
     log.addHandler(ConsoleLog())
     log.setLevel(logging.INFO)
-    logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its retries end in an error of ours if they fail
     try:
         app(prog_name="uppsne")
     except UppsneError as error:

@@ -66,7 +66,8 @@ def demo(
         print_summary(manifest)
 
         key = database.value(
-            "MATCH (u:User) WHERE u.school IS NOT NULL AND u.employer IS NOT NULL AND COUNT { (u)--() } > 15 RETURN min(u.id)"
+            "MATCH (u:User) WHERE u.school IS NOT NULL AND u.employer IS NOT NULL "
+            "AND COUNT { (u)--() } > 15 RETURN min(u.id)"
         )
         cypher = cookbook.query("people-you-may-know", config)
         console.print(f"\nPeople whom user {key} may know:\n\n{cypher}", soft_wrap=True)

@@ -75,12 +75,13 @@ def typed_numbers(name: str, column: pa.Array, decimal: str | None) -> pa.Array 
         for mark in decimal or GROUPED
         if _all_match(plain, f"{GROUPED[mark]}") and not _all_match(plain, "[-+]|e.*")
     ]
-    if len(marks) == 2 and (marked := plain.filter(pc.match_substring_regex(plain, "[.,]"))):
-        if len(marked) < len(plain.drop_null()):  # with a mark in every number, both readings give the same order
-            raise InputError(
-                f"In column {name!r}, {marked[0].as_py()!r} may hold a decimal mark or a thousands mark. "
-                "Name the decimal mark with --decimal . or --decimal ,"
-            )
+    marked = plain.filter(pc.match_substring_regex(plain, "[.,]"))
+    # With a mark in every number, both readings give the same order.
+    if len(marks) == 2 and 0 < len(marked) < len(plain.drop_null()):
+        raise InputError(
+            f"In column {name!r}, {marked[0].as_py()!r} may hold a decimal mark or a thousands mark. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
     if not marks:
         return None
     digits = pc.replace_substring_regex(plain, f"[^-+0-9eE{marks[0]}]", "")

@@ -59,7 +59,8 @@ def _opened(path: Path, encoding: str | None) -> Iterator[IO[str]]:
             yield file
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {encoding or 'UTF-8'} text ({error}). Name its encoding with --encoding, such as cp1252 or utf-16."
+            f"{path} is not {encoding or 'UTF-8'} text ({error}). "
+            "Name its encoding with --encoding, such as cp1252 or utf-16."
         ) from None
     except LookupError:
         raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
@@ -95,7 +96,9 @@ def _edge_list(path: Path, head: list[str], required: Sequence[str]) -> Layout |
     first = next((line for line in head if line.strip() and not line.lstrip().startswith(COMMENTS)), "")
     delimiter = next((delimiter for delimiter in ",;" if delimiter in first), " ")
     cells = first.split() if delimiter == " " else _cells(first, delimiter)
-    is_list = delimiter == " " and (head and head[0].startswith(COMMENTS) or not {".csv", ".tsv"} & set(path.suffixes))
+    is_list = delimiter == " " and (
+        (head and head[0].startswith(COMMENTS)) or not {".csv", ".tsv"} & set(path.suffixes)
+    )
     if len(cells) < 2 or not (is_list or all(cell.lstrip("-").isdecimal() for cell in cells[:2])):
         return None
     return Layout(delimiter, [*required[:2], *(str(place) for place in range(3, len(cells) + 1))], 0, is_edge_list=True)

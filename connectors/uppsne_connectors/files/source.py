@@ -73,7 +73,7 @@ def read_keyed(path: Path, options: FileOptions) -> tuple[pa.Array, pa.Table]:
 
 
 class FileSource:
-    def __init__(self, users: Path, edges: Path, options: FileOptions = FileOptions()) -> None:  # noqa: B008  (frozen)
+    def __init__(self, users: Path, edges: Path, options: FileOptions = FileOptions()) -> None:
         if options.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {options.decimal!r}.")
         self._users, self._edges, self.options = users, edges, options

@@ -1,6 +1,8 @@
 """A connection whose transactions are retried and see each other's writes, and whose errors say what to do."""
 
+import logging
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,7 +14,10 @@ from neo4j import exceptions
 
 from uppsne_core.errors import InputError, TransientError, UppsneError
 
+logging.getLogger("neo4j").addHandler(logging.NullHandler())  # what it would print ends in an error of ours
+
 Result = TypeVar("Result")
+SCHEMES = {base + tls for base in ("neo4j", "bolt") for tls in ("", "+s", "+ssc")}
 RETRY_SECONDS = 120  # long enough for a restart or a change of leader
 
 
@@ -38,6 +43,8 @@ class Credentials:
     def __post_init__(self) -> None:
         if "@" in self.uri:
             raise InputError("The Neo4j URI holds a login. Move it to NEO4J_USERNAME and NEO4J_PASSWORD.")
+        if self.uri.partition("://")[0] not in SCHEMES:
+            raise InputError(f"The Neo4j URI {self.uri!r} cannot be used. Write it as neo4j://host:7687.")
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -95,23 +102,26 @@ class Database:
             if "EquivalentSchemaRule" not in error.code:
                 raise
 
-    def transact(self, work: Callable[[neo4j.ManagedTransaction], Result], writing: bool = True) -> Result:
-        def attempt(tx: neo4j.ManagedTransaction) -> Result:
-            try:
-                return work(tx)
-            except exceptions.Neo4jError as error:
-                if _is_memory_error(error):  # the driver would retry it unchanged
-                    raise self._explain(error) from None
-                if (
-                    error.code == "Neo.ClientError.Statement.EntityNotFound"
-                ):  # deleted under us; a retry will not see it
-                    raise exceptions.SessionExpired(str(error)) from None
-                raise
-
+    def transact(self, work: Callable[[neo4j.Transaction], Result], writing: bool = True) -> Result:
+        """The driver's own retries are not used, since they would send a batch that is too large again and again."""
+        options: dict[str, Any] = {"database": self._credentials.database, "bookmark_manager": self._bookmarks}
+        options["default_access_mode"] = neo4j.WRITE_ACCESS if writing else neo4j.READ_ACCESS
         with self._explained():
-            session = self._connect().session(database=self._credentials.database, bookmark_manager=self._bookmarks)
-            with session:
-                return (session.execute_write if writing else session.execute_read)(attempt)
+            driver, deadline, pause = self._connect(), None, 0.1
+            while True:
+                try:
+                    with (
+                        driver.session(default_access_mode=mode, **options) as session,
+                        session.begin_transaction() as tx,
+                    ):
+                        return work(tx)
+                except (exceptions.Neo4jError, exceptions.DriverError) as error:
+                    deadline = deadline or time.monotonic() + RETRY_SECONDS
+                    # A node that was deleted under a transaction is simply not matched by the next one.
+                    passing = error.is_retryable() or "EntityNotFound" in _code(error)
+                    if not passing or "Memory" in _code(error) or time.monotonic() > deadline:
+                        raise
+                time.sleep(pause := min(2 * pause, 5))
 
     def _connect(self) -> neo4j.Driver:
         if self._driver is None:
@@ -119,7 +129,6 @@ class Database:
             driver = neo4j.GraphDatabase.driver(
                 given.uri,
                 auth=(given.username, given.password) if given.password else None,
-                max_transaction_retry_time=RETRY_SECONDS,
                 connection_timeout=15,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
@@ -141,7 +150,7 @@ class Database:
             raise self._explain(error) from None
 
     def _explain(self, error: Exception) -> UppsneError:
-        given, code = self._credentials, getattr(error, "code", None) or ""
+        given, code = self._credentials, _code(error)
         detail = getattr(error, "message", None) if code else str(error)
         if isinstance(error, exceptions.ConfigurationError):
             return InputError(f"The Neo4j URI {given.uri!r} cannot be used ({detail}). Write it as neo4j://host:7687.")
@@ -151,7 +160,7 @@ class Database:
             return InputError(f"Neo4j has no database {given.database!r}. Check NEO4J_DATABASE.")
         if "Forbidden" in code:
             return InputError(f"Neo4j denied a privilege: {detail} docs/operations.md lists those needed.")
-        if _is_memory_error(error):
+        if "Memory" in code:
             return TooLarge(f"A transaction went past Neo4j's memory limit: {detail} Raise that limit, and run again.")
         if isinstance(error, exceptions.DriverError):
             address = urlsplit(given.uri).netloc
@@ -185,5 +194,5 @@ class Batcher:
         return [result for _, result in self.each(length, work)]
 
 
-def _is_memory_error(error: Exception) -> bool:
-    return "Memory" in (getattr(error, "code", None) or "")
+def _code(error: Exception) -> str:
+    return getattr(error, "code", None) or ""

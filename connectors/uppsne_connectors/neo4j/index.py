@@ -40,8 +40,8 @@ def check_indexes(database: Database, names: Names, label: str, dimensions: int,
         binding = _covers(index, label, names) or (ours and not replacing)
         if binding and _dimensions(index) not in (None, dimensions):
             raise InputError(
-                f"Index {index['name']} holds {_dimensions(index)} dimensions, but this run makes {dimensions}. Nothing "
-                f"was written. Set dimensions = {_dimensions(index)}, or publish under another property."
+                f"Index {index['name']} holds {_dimensions(index)} dimensions, but this run makes {dimensions}. "
+                f"Nothing was written. Set dimensions = {_dimensions(index)}, or publish under another property."
             )
         if ours and index["name"] != names.index_name:
             raise InputError(
@@ -86,7 +86,8 @@ def index_recall(database: Database, names: Names, publication: Publication) -> 
     for asker, shortlist in zip(askers, shortlists, strict=True):
         similarity = f"vector.similarity.cosine(u.{names.vector}, $vector)"
         found, exact = database.read(
-            f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vector) YIELD node AS u RETURN {similarity} }}, "
+            f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vector) YIELD node AS u "
+            f"RETURN {similarity} }}, "
             f"COLLECT {{ UNWIND $keys AS key MATCH (u:{names.label} {{{names.key}: key}}) "
             f"WHERE u:{names.searchable} AND u.{names.vector} IS NOT NULL "
             f"RETURN {similarity} AS score ORDER BY score DESC LIMIT {TOP} }}",

@@ -12,6 +12,8 @@ def check_graph(database: Database, graph: GraphSettings, established: Collectio
     """Return the number of users."""
     names = GraphNames(graph)
     _require("label", graph.label, _labels(database))
+    if not database.read(f"MATCH (u:{names.label}) RETURN 1 LIMIT 1"):
+        raise InputError(f"There are no users: no node has the label {graph.label!r}. Load some first.")
     users = _check_keys(database, graph, names)
     for name in set(graph.relationships) - set(established):
         _require_type(database, name, f"(:{names.label})-[:{quoted(name)}]->(:{names.label})")
@@ -50,7 +52,8 @@ def _check_keys(database: Database, graph: GraphSettings, names: GraphNames) -> 
     try:
         total, keyed, integers, strings = database.read(
             f"{users} WITH {key} AS key RETURN count(*), count(key), "
-            "count(CASE WHEN key IS :: INTEGER NOT NULL THEN 1 END), count(CASE WHEN key IS :: STRING NOT NULL THEN 1 END)"
+            "count(CASE WHEN key IS :: INTEGER NOT NULL THEN 1 END), "
+            "count(CASE WHEN key IS :: STRING NOT NULL THEN 1 END)"
         )[0]
     except QueryError as error:
         raise InputError(f"graph.where must be a Cypher condition on `u`. {error}") from None
@@ -63,8 +66,8 @@ def _check_keys(database: Database, graph: GraphSettings, names: GraphNames) -> 
         )
     if total not in (integers, strings):
         raise InputError(
-            f"The key {graph.key!r} must be all integers or all strings, but {integers:,} are integers, {strings:,} are "
-            f"strings and {total - integers - strings:,} are neither. Convert them to one type."
+            f"The key {graph.key!r} must be all integers or all strings, but {integers:,} are integers, "
+            f"{strings:,} are strings and {total - integers - strings:,} are neither. Convert them to one type."
         )
     unique = key_indexes(database, graph.label).get(graph.key)
     if unique is None:

@@ -50,7 +50,7 @@ class Claim:
     def take(self, fields: dict[str, Any], allowed: list[str | None]) -> "Claim":
         """Claim the output if its record names one of the `allowed` runs."""
 
-        def work(tx: neo4j.ManagedTransaction) -> None:
+        def work(tx: neo4j.Transaction) -> None:
             named = tx.run(f"MERGE {RECORD} {TOUCH} RETURN o.run", output=self._output).single(strict=True)[0]
             if named not in allowed:
                 raise Overtaken(
@@ -67,7 +67,7 @@ class Claim:
     def write(self, query: str, /, **parameters: Any) -> Any:
         """Run a query while the claim stands, and return its first value."""
 
-        def work(tx: neo4j.ManagedTransaction) -> Any:
+        def work(tx: neo4j.Transaction) -> Any:
             if tx.run(f"MATCH {RECORD} {TOUCH} RETURN o.writer", output=self._output).value() != [self._token]:
                 raise Overtaken(
                     "Another run took over the output while this one was writing. That run will finish the job."

@@ -34,8 +34,8 @@ class Neo4jSink:
         )
         if foreign:
             raise InputError(
-                f"{foreign:,} {label} nodes hold a property {names.vector_name!r} that uppsne did not write. Nothing was "
-                "written. Set output.property to another name, or remove that property yourself."
+                f"{foreign:,} {label} nodes hold a property {names.vector_name!r} that uppsne did not write. "
+                "Nothing was written. Set output.property to another name, or remove that property yourself."
             )
         if self._config.output.signup:
             signup.refuse_unservable(self._config)

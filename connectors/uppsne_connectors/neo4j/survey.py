@@ -68,7 +68,7 @@ def draft_config(database: Database, label: str | None = None) -> str:
             for name, verdict in sorted(advice.items(), key=lambda item: not item[1].use)
         ),
         "]",
-        f"categories = {_toml([name for name, verdict in advice.items() if verdict.is_code])}  # numbers that are codes",
+        f"categories = {_toml([name for name, verdict in advice.items() if verdict.is_code])}  # numeric codes",
         '# where = "u.active"  # a Cypher condition for who counts as a user',
         "",
         "[graph.linked]  # attributes that are nodes",
@@ -79,7 +79,8 @@ def draft_config(database: Database, label: str | None = None) -> str:
             name = next((name for name in (way.relationship.lower(), "_".join(way)) if name not in taken), None)
             if name:
                 taken.add(name)
-                link = f"relationship = {_toml(way.relationship)}, label = {_toml(way.label)}, property = {_toml(linked[0])}"
+                parts = way._asdict() | {"property": linked[0]}
+                link = ", ".join(f"{part} = {_toml(value)}" for part, value in parts.items())
                 lines.append(_line(f"{_toml(name)} = {{ {link} }}", linked[1]))
     return "\n".join([*lines, "", "[output]", f"property = {_toml(output)}", ""])
 

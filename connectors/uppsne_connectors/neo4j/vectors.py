@@ -62,13 +62,15 @@ class VectorStore:
     def _read(self, publication: Publication, batch: slice) -> tuple[list[Any], list[list[Any]]]:
         names, keys = self._names, publication.keys[batch].to_pylist()
         trained = f"u.{names.stamp} STARTS WITH $lineage AND u.{names.stamp} <> $lineage + '{SIGNUP}'"
-        query = f"{self._each_user} RETURN collect([i, CASE WHEN {trained} THEN u.{names.vector} END, u:{names.searchable}])"
+        held = f"[i, CASE WHEN {trained} THEN u.{names.vector} END, u:{names.searchable}]"
+        query = f"{self._each_user} RETURN collect({held})"
         return keys, self._database.value(query, keys=keys, lineage=f"{publication.run.lineage}/")
 
     def _write(self, keys: list[Any], vectors: Floats, stamp: str) -> int:
         names = self._names
         return self._paced(
-            f"{self._each_user} WHERE u.{names.vector} IS NULL OR u.{names.stamp} IS NOT NULL SET u.{names.stamp} = $stamp "
+            f"{self._each_user} WHERE u.{names.vector} IS NULL OR u.{names.stamp} IS NOT NULL "
+            f"SET u.{names.stamp} = $stamp "
             "WITH u, i CALL db.create.setNodeVectorProperty(u, $name, $vectors[i]) RETURN count(u)",
             {"stamp": stamp, "name": names.vector_name},
             keys=keys,
@@ -76,7 +78,8 @@ class VectorStore:
         )
 
     def _label(self, keys: list[Any], rows: Ints, verb: str) -> None:
-        query = f"{self._each_user} WHERE u.{self._names.stamp} IS NOT NULL {verb} u:{self._names.searchable} RETURN count(u)"
+        names = self._names
+        query = f"{self._each_user} WHERE u.{names.stamp} IS NOT NULL {verb} u:{names.searchable} RETURN count(u)"
         self._paced(query, keys=[keys[row] for row in rows])
 
     def _paced(self, query: str, fixed: dict[str, Any] | None = None, **columns: Any) -> int:
@@ -103,6 +106,6 @@ def _is_same(held: list[Any], wanted: Floats, least_cosine: float) -> Flags:
     stored = np.zeros_like(wanted)
     if whole:
         stored[whole] = [held[row] for row in whole]
-    # For unit vectors |a − b|² = 2 − 2 cos. Unlike the cosine, the distance also shows a wrong length, and is 0 for equals.
+    # For unit vectors |a − b|² = 2 − 2 cos. The distance also shows a wrong length, and is exactly 0 for equals.
     same: Flags = row_dots(stored - wanted, stored - wanted) <= 2 * (1 - least_cosine)
     return same

@@ -1,4 +1,4 @@
-"""What each page shows, and its rendering. Everything from the graph is escaped, and no page loads from another host."""
+"""What each page shows, and its rendering. All data is escaped, and no page loads from another host."""
 
 import json
 import secrets

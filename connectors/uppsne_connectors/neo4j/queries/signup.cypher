@@ -38,7 +38,7 @@ CALL (u, model) {
       WHEN number = floor(number) AND abs(toFloat(number)) < 2.0 ^ 53 THEN toString(toInteger(number))
       ELSE coalesce(toString(number), text, toStringOrNull(raw))
     END AS spelling,
-    coalesce(toFloat(number), duration.inDays(date('1970-01-01'), day).days) AS amount
+    coalesce(number + 0.0, duration.inDays(date('1970-01-01'), day).days) AS amount
   // A number's row is that of its bin.
   OPTIONAL MATCH (bins:UppsneRow {id: prefix + kind + '\n0'})
   MATCH (row:UppsneRow {id: prefix + kind + '\n' + CASE kind
