@@ -110,10 +110,7 @@ class Database:
             driver, deadline, pause = self._connect(), None, 0.1
             while True:
                 try:
-                    with (
-                        driver.session(default_access_mode=mode, **options) as session,
-                        session.begin_transaction() as tx,
-                    ):
+                    with driver.session(**options) as session, session.begin_transaction() as tx:
                         return work(tx)
                 except (exceptions.Neo4jError, exceptions.DriverError) as error:
                     deadline = deadline or time.monotonic() + RETRY_SECONDS
