@@ -103,6 +103,15 @@ def test_a_deleted_user_leaves_every_file_within_the_retention(tmp_path):
         assert "forget-me" not in set(pd.read_parquet(file).get("id", []))
 
 
+def test_old_manifests_go_too_whatever_the_folder_is_called(tmp_path, monkeypatch):
+    monkeypatch.setattr("uppsne_core.pipeline.store.KEPT_MANIFESTS", 3)
+    nights = Nights(tmp_path, state=tmp_path / "state [1]*", keep_runs=2)
+    for _ in range(5):
+        nights.run(*frames(50, 200))
+    assert [(run.serial, run.pruned) for run in nights.store.history()] == [(3, True), (4, False), (5, False)]
+    assert len(list((nights.store.root / "runs").iterdir())) == 3
+
+
 def test_held_out_friendships_were_never_trained_on_and_get_released(nights):
     shuffled, trained, held = EDGES.sample(frac=1, random_state=0), set(), []
     for count in (12_000, 14_000, 12_000, 16_000):

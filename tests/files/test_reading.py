@@ -1,4 +1,5 @@
 import gzip
+from datetime import date
 
 import pytest
 
@@ -67,6 +68,9 @@ def test_ordinary_edge_files_read_like_a_clean_one(source, name, content):
         (["1,234.5", "999"], {}, [1234.5, 999]),
         (["1.234", "999"], {"decimal": ","}, [1234, 999]),
         (["01067", "10115"], {}, ["01067", "10115"]),
+        (["(0.25)", "3-"], {}, [-0.25, -3]),
+        (["#DIV/0!", "3"], {}, [None, 3]),
+        (["14 Mar 2021", "2 November 2020"], {}, [date(2021, 3, 14), date(2020, 11, 2)]),
         (["NA", "DE"], {}, ["NA", "DE"]),
         (["TRUE", "false"], {}, [True, False]),
         (['["a, b", null]', "['c' \"d'e\"]"], {}, [["a, b"], ["c", "d'e"]]),
@@ -76,6 +80,10 @@ def test_ordinary_edge_files_read_like_a_clean_one(source, name, content):
 )
 def test_cells_get_their_types(source, cells, options, expected):
     assert source(f"id\tx\n1\t{cells[0]}\n2\t{cells[1]}\n", **options).table[1]["x"].to_pylist() == expected
+
+
+def test_a_stray_word_leaves_the_other_numbers_readable(source):
+    assert source("id;x\n1;1,5\n2;2,25\n3;about 4\n").table[1]["x"].to_pylist() == ["1.5", "2.25", "about 4"]
 
 
 def test_keys_stay_as_they_are(source):
@@ -110,6 +118,7 @@ def test_a_few_edges_to_unknown_users_are_counted(source):
         ({"users": USERS.encode("utf-16")}, "--encoding"),
         ({"users": USERS + "1,a,1\n"}, "repeat, such as 1"),
         ({"users": USERS + ",a,1\n"}, "1 users have no key"),
+        ({"users": USERS + "Total,,71\n"}, "looks like a sum"),
         ({"users": ""}, "is empty"),
         ({"users": "id,town\n"}, "holds no users"),
         ({"users": "uid,town\n1,a\n"}, "no column 'id'. Did you mean 'uid'"),

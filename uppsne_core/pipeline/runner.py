@@ -114,7 +114,9 @@ def accept(job: Job, run_id: str) -> Manifest:
 
 
 def _interrupted(job: Job, options: Options) -> Manifest | None:
-    history = [run for run in job.store.history() if run.done("extract")]
+    history = [
+        run for run in job.store.history() if run.done("extract") and not run.origin
+    ]  # a scheduler retries its own
     if not history or options.dry_run or options.rollback:
         return None
     run = history[-1]

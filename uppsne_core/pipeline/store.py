@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -15,7 +16,7 @@ from uppsne_core.pipeline.manifest import FORMAT, Manifest, now
 from uppsne_core.storage import atomic, is_local
 
 RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{6}")
-DETAILS = "details.json"
+MANIFEST, DETAILS = "manifest.json", "details.json"
 KEPT_MANIFESTS = 400
 
 
@@ -39,26 +40,19 @@ class Store:
         return f"{now():%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
 
     def save(self, manifest: Manifest) -> None:
-        with atomic(self.folder(manifest.id) / "manifest.json") as file:
+        with atomic(self.folder(manifest.id) / MANIFEST) as file:
             file.write(manifest.model_dump_json(indent=1).encode())
 
     def load(self, run_id: str) -> Manifest:
-        path = self.folder(run_id) / "manifest.json"
-        try:
-            return _parse(path.path, path.read_bytes())
-        except FileNotFoundError:
-            hint = suggest(run_id, [run.id for run in self.history()])
-            raise InputError(f"There is no run {run_id} in {self.root}. {hint}") from None
+        if run := _read_manifest(self.folder(run_id)):
+            return run
+        hint = suggest(run_id, [run.id for run in self.history()])
+        raise InputError(f"There is no run {run_id} in {self.root}. {hint}")
 
     def history(self) -> list[Manifest]:
         """Every run, oldest first."""
-        paths = [str(folder.path) + "/manifest.json" for folder in self._run_folders()]
-        manifests = []
-        for path, content in (self.root.fs.cat(paths, on_error="return") if paths else {}).items():
-            if isinstance(content, bytes):
-                manifests.append(_parse(path, content))
-            elif not isinstance(content, FileNotFoundError):  # a run that has yet to write its first manifest
-                raise content
+        with ThreadPoolExecutor(16) as pool:  # a bucket takes a round trip for each
+            manifests = [run for run in pool.map(_read_manifest, self._run_folders()) if run]
         return sorted(manifests, key=lambda run: (run.started, run.id))
 
     @contextmanager
@@ -85,20 +79,20 @@ class Store:
         # A run that stopped while publishing may be the one that the database names, and so the next one's start.
         unfinished = [run for run in others if "publish" in run.stages]
         kept = {run.id for run in [*published, *others[-keep:], *unfinished]}
-        pruned = 0
-        for age, run in enumerate(reversed(history)):
-            if run.id in kept:
-                continue
-            files = [] if run.pruned else [self.export(run.id), *self.folder(run.id).iterdir()]
-            for file in files:
-                if file.name != "manifest.json":
+        outdated = [run for run in history if run.id not in kept and not run.pruned]
+        for run in outdated:
+            exports = self.export(run.id).parent.glob(f"*{run.id}*")  # with any draft that a killed run left
+            for file in [*exports, *self.folder(run.id).iterdir()]:
+                if file.name != MANIFEST:
                     file.unlink(missing_ok=True)
-            if not run.pruned:
-                run.pruned, pruned = True, pruned + 1
-                self.save(run)
-            if age >= KEPT_MANIFESTS:
-                self.root.fs.rm(self.folder(run.id).path, recursive=True)
-        return pruned
+            run.pruned = True
+            self.save(run)
+        for run in history[:-KEPT_MANIFESTS]:
+            if run.pruned:
+                (self.folder(run.id) / MANIFEST).unlink(missing_ok=True)
+                with suppress(OSError):  # a bucket has no empty folders
+                    self.folder(run.id).rmdir()
+        return len(outdated)
 
     def _run_folders(self) -> list[UPath]:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -111,11 +105,14 @@ def current(history: list[Manifest]) -> Manifest | None:
     return max((run for run in history if run.published), key=lambda run: (run.serial, run.published), default=None)
 
 
-def _parse(path: str, content: bytes) -> Manifest:
+def _read_manifest(folder: UPath) -> Manifest | None:
+    path = folder / MANIFEST
     try:
-        fields = json.loads(content)
-        check_format(path, fields["format"], FORMAT)
+        fields = json.loads(path.read_bytes())
+        check_format(str(path), fields["format"], FORMAT)
         return Manifest.model_validate(fields)
+    except FileNotFoundError:
+        return None
     except InputError:
         raise
     except (ValueError, KeyError, TypeError):

@@ -11,12 +11,13 @@ from uppsne_core.errors import InputError
 from uppsne_core.profiles.values import NUMBER
 
 INTEGER = r"0|-?[1-9][0-9]{0,17}"
-MISSING = ["null", "n/a", "#n/a", "nan", "<na>", "\\n"]
-MISSING_NUMBER = ["na", "none", "-", "–", "?", "."]  # among words, these may be answers: NA is Namibia
+MISSING = ["null", "n/a", "#n/a", "nan", "<na>", "\\n", "#div/0!", "#value!", "#ref!", "#num!", "#name?"]
+MISSING_NUMBER = ["na", "none", "-", "–", "?", ".", "inf", "-inf"]  # among words, these may be answers: NA is Namibia
 GROUPED = {  # by decimal mark
     ".": r"[-+]?([1-9][0-9]{0,2}([, '’][0-9]{3})+|0|[1-9][0-9]*)?([.][0-9]+)?(e[-+][0-9]+)?",
     ",": r"[-+]?([1-9][0-9]{0,2}([. '’][0-9]{3})+|0|[1-9][0-9]*)(,[0-9]+)?(e[-+][0-9]+)?",
 }
+CERTAIN_DATES = ["%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"]  # %b takes a whole month name too
 LOCAL_DATE = (
     r"[0-9]{1,2}[./-]([0-9]{1,2}|[a-z]{3})[./-]([0-9]{2}|[0-9]{4})([ ,].*)?|[0-9]{4}/[0-9]{1,2}/[0-9]{1,2}( .*)?"
 )
@@ -33,6 +34,10 @@ def _without(column: pa.Array, spellings: list[str]) -> pa.Array:
 
 def typed_keys(column: pa.Array) -> pa.Array:
     """Integers if that loses nothing, so 007 stays text."""
+    if len(column) > 1 and _all_match(column[-1:], "(grand )?totals?:?|sum") and _all_match(column[:-1], "[0-9]+"):
+        raise InputError(
+            f"The last row's key is {column[-1].as_py()!r}, so it looks like a sum and not a user. Delete it."
+        )
     return column.cast(pa.int64()) if _all_match(column, INTEGER) else column
 
 
@@ -46,23 +51,39 @@ def typed_attribute(
         return pc.equal(pc.utf8_lower(column), "true")
     if is_code:
         return column
-    bare = _without(column, MISSING_NUMBER)
-    if (numbers := typed_numbers(name, bare, decimal)) is not None:
+    if (numbers := typed_numbers(name, column, decimal)) is not None:
         return numbers
-    if date_format:
-        dates = pc.strptime(bare, date_format, "s", error_is_null=True)
-        if dates.null_count == bare.null_count < len(bare):
-            return dates.cast(pa.date32())
-    if _all_match(bare, LOCAL_DATE):
-        raise InputError(
-            f"Column {name!r} holds dates such as {bare.drop_null()[0].as_py()!r}, whose order of day and month is not "
-            f"certain. Give their form with --date-format, such as %d/%m/%Y, or pass --category {name}."
-        )
+    if (dates := _typed_dates(name, _without(column, MISSING_NUMBER), date_format)) is not None:
+        return dates
+    # A stray word must not turn a column of 1,5 and 2,5 into text.
+    numeric = pc.if_else(pc.match_substring_regex(column, "^[-+]?[0-9][0-9., ]*$"), column, None)
+    if 2 * len(numeric.drop_null()) > len(column.drop_null()) and (numbers := typed_numbers(name, numeric, decimal)):
+        return pc.coalesce(numbers.cast(pa.string()), column)
     return column
+
+
+def _typed_dates(name: str, column: pa.Array, date_format: str | None) -> pa.Array | None:
+    """ISO dates need no reading here, since the encoder knows them."""
+    for form in filter(None, [date_format, *CERTAIN_DATES]):
+        dates = pc.strptime(column, form, "s", error_is_null=True)
+        if dates.null_count == column.null_count < len(column) and (
+            form == date_format or _all_match(column, ".*[0-9]{4}.*")
+        ):
+            return dates.cast(pa.date32())
+    if _all_match(column, LOCAL_DATE):
+        raise InputError(
+            f"Column {name!r} holds dates such as {column.drop_null()[0].as_py()!r}, whose form is not certain. "
+            f"Give it with --date-format, such as %d/%m/%Y, or pass --category {name}."
+        )
+    return None
 
 
 def typed_numbers(name: str, column: pa.Array, decimal: str | None) -> pa.Array | None:
     """The column as numbers, or None if it holds anything else."""
+    column = _without(column, MISSING + MISSING_NUMBER)
+    column = pc.replace_substring_regex(
+        column, r"^(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)$", r"-\1\2"
+    )  # as accountants write
     if _all_match(column, INTEGER):
         return column.cast(pa.int64())
     if _all_match(column, "-?[0-9]+"):  # too long for an integer, or with leading zeros
