@@ -66,8 +66,10 @@ def _recall_checks(run: Manifest, last: LastNight | None) -> list[Check]:
         return Check(name=name, value=recall["vectors"], limit=limit, bound="at least", detail=detail)
 
     baselines = ", ".join(f"{name} {recall[name]:.3f}" for name in ("profile only", "most popular", "mutual friends"))
-    # Where nearly all friendships are with a few stars, no cosine can match the other two baselines.
-    checks = [check("friend recall", recall["profile only"], baselines)]
+    # Where friendships are mostly with a few stars, no cosine can keep up with the two baselines that see popularity.
+    has_communities = run.model.kind == "joint" and recall["mutual friends"] > 2 * recall["most popular"]
+    reference = max(recall["profile only"], has_communities * recall["mutual friends"] / 3)
+    checks = [check("friend recall", reference, baselines)]
     if last and (before := last.run.recall):
         harder = min(1, recall["mutual friends"] / max(before["mutual friends"], 1e-9))
         checks.append(check("friend recall kept", before["vectors"] * harder, f"it was {before['vectors']:.3f}"))

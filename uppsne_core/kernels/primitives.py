@@ -13,6 +13,7 @@ from uppsne_core.arrays import Floats
 Function = TypeVar("Function", bound=Callable[..., Any])
 f32 = np.float32
 OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "cache": True, "error_model": "numpy"}
+LEAF_OPTIONS: dict[str, Any] = OPTIONS | {"_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -22,7 +23,7 @@ def kernel(function: Function) -> Function:
 
 def leaf(function: Function) -> Function:
     """A kernel that allocates nothing. It skips the atomic reference count that each row view would cost."""
-    return cast(Function, numba.njit(**OPTIONS | {"_nrt": False, "forceinline": True})(function))
+    return cast(Function, numba.njit(**LEAF_OPTIONS)(function))
 
 
 @intrinsic

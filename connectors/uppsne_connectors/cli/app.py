@@ -19,15 +19,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so passwords
 )
-PANELS: dict[str, list[Callable[..., None]]] = {
-    "Getting started": [demo.demo, graph.init, runs.check],
-    "Every night": [runs.run, runs.status, runs.runs, runs.report, runs.accept, runs.rollback, graph.remove],
-    "Using the vectors": [graph.similar, graph.query],
-    "Files": [files.embed, files.load, files.evaluate],
-}
-for panel, commands in PANELS.items():
+
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+
+
+_add("Getting started", demo.demo, graph.init, runs.check)
+_add("Every night", runs.run, runs.status, runs.runs, runs.report, runs.accept, runs.rollback, graph.remove)
+_add("Using the vectors", graph.similar, graph.query)
+_add("Files", files.embed, files.load, files.evaluate)
 app.add_typer(demo.sandbox, name="sandbox", rich_help_panel="Getting started")
 
 

@@ -15,7 +15,7 @@ def check_value(run: Manifest, name: str) -> float | None:
 
 def night_charts(history: list[Manifest]) -> list[Chart]:
     runs = [run for run in history if run.done("encode")]
-    times = [f"{run.started:%Y-%m-%d %H:%M:%S}" for run in runs]
+    times = [f"{run.started:%Y-%m-%d %H:%M} ({run.id[-6:]})" for run in runs]
 
     def chart(
         title: str, value: Callable[[Manifest, str], float | None], names: tuple[str, ...], **style: Any

@@ -36,6 +36,7 @@ function drawChart(chart, number) {
   const nights = chart.nights && {
     type: "category",
     range: [-0.5, times.length - 0.5],
+    tickangle: 0,
     tickvals: ticks,
     ticktext: ticks.map((time) => (oneDay ? time.slice(11, 16) : time.slice(5, 10))),
   };
@@ -45,7 +46,7 @@ function drawChart(chart, number) {
     layout(
       { showgrid: false, ...nights },
       { tickformat: chart.format, hoverformat: ",.4~r", rangemode: chart.floating ? "normal" : "tozero" },
-      { barmode: "stack", hovermode: "x unified", legend: { font: { size: 10 }, traceorder: "normal", itemwidth: 30 } },
+      { barmode: "stack", hovermode: "x unified", legend: { font: { size: 10 }, traceorder: "normal", maxheight: 1.2 } },
     ),
     CONFIG,
   );
