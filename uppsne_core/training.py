@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
+import scipy.linalg.cython_blas  # noqa: F401  (the kernels' BLAS, which must be loaded before its threads can be limited)
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 

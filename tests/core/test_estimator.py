@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,6 +76,14 @@ def test_the_seed_decides_the_vectors_and_the_thread_count_does_not(network, mod
     )
     assert_array_equal(one, three)
     assert not np.allclose(one, other, atol=0.01)
+
+
+def test_the_kernels_blas_is_held_to_one_thread_in_a_fresh_process():
+    script = (
+        "from threadpoolctl import threadpool_info; from uppsne_core import training\n"
+        "before = len(threadpool_info()); import scipy.linalg; assert len(threadpool_info()) == before"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_direction_duplicates_and_loops_change_nothing(network):
