@@ -59,14 +59,15 @@ def contenders(dataset: Dataset) -> tuple[dict[str, Any], list[float]]:
 
 
 def print_newcomers(datasets: dict[str, Dataset]) -> None:
-    trained = {f"`profile`, {name}": UPPSNE("profile", **options) for name, options in SOLVERS.items()} | {
-        "`joint`": UPPSNE()
-    }
-    print_header("newcomers' friends found, %", "untrained μ", *trained)
+    print_header("newcomers' friends found, %", "untrained μ", *SOLVERS)
     for name, dataset in datasets.items():
-        untrained = fresh_model(dataset.data(), ModelSettings(kind="profile")).vectors
-        fits = [estimator.fit_transform(dataset.graph().matrix(), dataset.attributes) for estimator in trained.values()]
-        print_row(name, *(dataset.recall(by_cosine(vectors), newcomers=True) for vectors in [untrained, *fits]))
+        fits = [
+            UPPSNE("profile", **options).fit(dataset.graph().matrix(), dataset.attributes)
+            for options in SOLVERS.values()
+        ]
+        untrained = fresh_model(dataset.data(), ModelSettings(kind="profile"))
+        models = [untrained, *(fit.model_ for fit in fits)]
+        print_row(name, *(dataset.recall(by_cosine(model.vectors), newcomers=True) for model in models))
 
 
 def plot_sensitivity(datasets: dict[str, Dataset], path: Path) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from typer.testing import CliRunner
+from upath import UPath
 
 from uppsne_connectors.cli.app import app
 from uppsne_connectors.config import Config
@@ -19,6 +20,7 @@ from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.runner import run_job
+from uppsne_core.pipeline.snapshot import read_table
 from uppsne_core.pipeline.stages import Job
 from uppsne_core.pipeline.store import Store
 from uppsne_core.synthetic import synthetic_network
@@ -43,7 +45,7 @@ def frames(n_users=600, n_friendships=6000, **options):
 
 
 def read_vectors(path):
-    table = pq.read_table(path).to_pandas()
+    table = read_table(UPath(path)).to_pandas()
     return pd.DataFrame(np.stack(table.embedding), index=table.id)
 
 
@@ -115,7 +117,7 @@ class Deployment:
 
     def assert_holds(self, run):
         """Every user holds a vector of the run's lineage, as near to the run's own as promised."""
-        made, held = read_vectors(self.config.store().export(run.id).path), self.vectors()
+        made, held = read_vectors(self.config.store().export(run.id)), self.vectors()
         assert (
             list(held.index)
             == list(made.index)

@@ -79,7 +79,7 @@ def test_state_of_each_released_format_opens_and_continues(released, tmp_path):
         *(pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("users", "edges")),
     )
     vectors, model = (
-        read_vectors(nights.store.export(old.id).path),
+        read_vectors(nights.store.export(old.id)),
         UPPSNE.load(nights.store.folder(old.id) / "model.npz"),
     )
     alone = ~users.id.isin(edges.to_numpy().ravel())

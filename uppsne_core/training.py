@@ -15,7 +15,7 @@ from uppsne_core.kernels.fourier import SparseRows, step_mu
 from uppsne_core.kernels.primitives import scatter
 from uppsne_core.model import Model
 from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import RESTART_DEBT, Data, restart, smooth
+from uppsne_core.starting import RESTART_DEBT, Data, add_fine_detail, restart, smooth
 
 CHUNK = 128  # users who share one sample of strangers
 STRANGERS = {"joint": 192, "profile": 32}
@@ -69,6 +69,8 @@ def train(
 
     if model.kind == "joint":
         smooth(model, data.graph, effort * SMOOTHING / (data.graph.strength + SMOOTHING_EASING), threads)
+        if not night:
+            add_fine_detail(model, data.graph, settings.seed, threads)
     for block in blocks(len(owed)):
         mapped = model.map_profiles(data.profiles[block])
         learned = connected[block] & (model.kind == "joint")

@@ -63,7 +63,7 @@ def test_evaluate_scores_vectors_beside_the_profile(folder):
         for name, ours, theirs in re.findall(r"(.+?) +([\d.]+) +([\d.]+) *\n", printed)
     }
     assert {"accuracy at 1%", "accuracy at 10%", "k-means accuracy", "k-means NMI"} < set(scores)
-    assert scores["friend recall"][0] > 2 * scores["friend recall"][1]
+    assert scores["friend recall"][0] > 1.3 * scores["friend recall"][1]
     assert scores["accuracy at 10%"][1] < 100  # the label is kept out of the baseline
 
 

@@ -3,7 +3,7 @@
 from uppsne_core.pipeline.protocols import Size
 from uppsne_core.settings import ModelSettings
 
-BASE_BYTES = 430e6  # Python, its libraries and the batches in flight
+BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 
 
 def needed_bytes(size: Size, settings: ModelSettings) -> int:
@@ -17,7 +17,7 @@ def needed_bytes(size: Size, settings: ModelSettings) -> int:
 def seconds(size: Size, settings: ModelSettings) -> float:
     """On two cores that Neo4j shares."""
     visits = size.users * settings.rounds * settings.dimensions / 128
-    return 5 + 4e-6 * visits + 500e-6 * size.users + 3e-6 * (size.friendships + size.values)
+    return 5 + 4.3e-6 * visits + 700e-6 * size.users + 5e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:

@@ -46,7 +46,7 @@ function drawChart(chart, number) {
     layout(
       { showgrid: false, ...nights },
       { tickformat: chart.format, hoverformat: ",.4~r", rangemode: chart.floating ? "normal" : "tozero" },
-      { barmode: "stack", hovermode: "x unified", legend: { font: { size: 10 }, traceorder: "normal", maxheight: 1.2 } },
+      { barmode: "stack", hovermode: "x unified", legend: { font: { size: 10 }, traceorder: "normal", maxheight: 400 } },
     ),
     CONFIG,
   );
