@@ -90,7 +90,7 @@ def add_fine_detail(model: Model, graph: Graph, seed: int, threads: int | None =
 
     Random rows averaged over friends differ from one community to the next, so this mixes them in.
     """
-    weight = np.float32(np.clip(np.log10(max(np.count_nonzero(graph.degrees), 1) / DETAIL_FROM), 0, 1))
+    weight = np.float32(np.clip(np.log10(max(int((graph.degrees > 0).sum()), 1) / DETAIL_FROM), 0, 1))
     if weight:
         shape = graph.n_users, model.vectors.shape[1] - 2 * model.split
         detail = np.random.default_rng([seed, 1]).standard_normal(shape, np.float32)

@@ -18,7 +18,7 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-NUMBER = r"-?(0|[1-9][0-9]{0,29})([.][0-9]+)?(e[+-][0-9]{1,2})?"  # "007" is a code, not a number
+NUMBER = r"-?(0|[1-9][0-9]{0,29})([.][0-9]+)?(e[+-][0-9]{1,3})?"  # "007" is a code, not a number
 DATE = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([t ][0-9]{2}:.*)?"
 SPACES = "\t\n\r"
 INVISIBLE = "\u200b\ufeff"
