@@ -16,8 +16,9 @@ from uppsne_core.arrays import Floats, unit_rows
 from uppsne_core.graph import Graph
 
 THREADS = 2
+GDS_VERSION = "2.13.9"
 GDS = "+".join(
-    f"org.neo4j.gds:{part}:2.13.9"
+    f"org.neo4j.gds:{part}:{GDS_VERSION}"
     for part in ("proc", "opengds-extension", "open-model-catalog", "open-write-services")
 )
 FASTRP_WEIGHTS = {"default": [0, 1, 1], "near": [1, 1]}
@@ -55,7 +56,7 @@ def server(with_gds: bool = False, heap: str = "4g") -> Iterator[tuple[Database,
     if with_gds:
         settings["dbms.security.procedures.unrestricted"] = "gds.*"
         present = {jar.name.rsplit("-", 1)[0] for jar in download(f"org.neo4j:neo4j:{DEFAULT_VERSION}")}
-        plugins = [jar for jar in download(GDS) if jar.name.rsplit("-", 1)[0] not in present]
+        plugins = [jar for jar in download(GDS) if GDS_VERSION in jar.name or jar.name.rsplit("-", 1)[0] not in present]
     with TemporaryDirectory() as home:
         sandbox = Sandbox(Path(home), settings=settings)
         try:
