@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from uppsne_core.arrays import scramble
-from uppsne_core.kernels.joint import BLOCK_STRANGERS
+from uppsne_core.cells import INERTIA
+from uppsne_core.kernels.joint import BLOCK_STRIDE
 from uppsne_core.kernels.walks import STREAM_STRIDE
 
 
@@ -32,6 +33,20 @@ def long_walks(graph, user, stream, walks, length):
     return met
 
 
+def diffuse(graph, cells, values):
+    inside = (graph.matrix().toarray() > 0) * (cells[:, None] == cells) + INERTIA * np.eye(len(cells))
+    return inside @ values / inside.sum(axis=1)
+
+
+def draw_strangers(order, low, high, count, shift):
+    cell, rest = order[low:high], np.append(order[high:], order[:low])
+    near = max(count // 2, count * len(cell) // len(order))
+    strata = [(pool, size) for pool, size in [(cell, near), (rest, count - near)] if size]
+    users = [pool[((np.arange(size) + shift) * len(pool) / size).astype(int)] for pool, size in strata]
+    weights = [np.full(size, len(pool) / size * count / len(order)) for pool, size in strata]
+    return np.concatenate(users), np.concatenate(weights)
+
+
 def fourier_map(profiles, mu, amplitudes):
     phases = profiles @ mu.astype(float)
     return np.stack([amplitudes * np.cos(phases), amplitudes * np.sin(phases)], axis=2).reshape(len(phases), -1)
@@ -41,39 +56,42 @@ def to_phases(slopes, mapped):
     return slopes[:, 1::2] * mapped[:, 0::2] - slopes[:, 0::2] * mapped[:, 1::2]
 
 
-def step_mu(profiles, phase_slopes, rate, mu, energy, split):
+def step_mu(profiles, phase_slopes, rates, mu, energy, split):
     mu, energy, slopes = mu.astype(float), energy.astype(float), profiles.T @ phase_slopes
     for part, phases in enumerate([slice(0, split), slice(split, None)]):
         if slopes[:, phases].size:
             energy[:, part] += (slopes[:, phases] ** 2).mean(axis=1)
-            mu[:, phases] += rate * slopes[:, phases] / np.sqrt(energy[:, [part]] + 1e-16)
+            mu[:, phases] += rates[part] * slopes[:, phases] / np.sqrt(energy[:, [part]] + 1e-16)
     return mu, energy
 
 
 def affinities(graph, vectors, users, strangers, recipe):
-    are_friends = graph.matrix().toarray()[np.ix_(users, strangers)] > 0
-    scores = np.exp(recipe.sharpness * (vectors[users] @ vectors[strangers].T - 1))
-    return scores * np.where(are_friends, recipe.friend_weight, 1) * (users[:, None] != strangers)
+    are_friends = graph.matrix().toarray()[np.ix_(users, strangers.users)] > 0
+    scores = strangers.weights * np.exp(recipe.sharpness * (vectors[users] @ vectors[strangers.users].T - 1))
+    return scores * np.where(are_friends, recipe.friend_weight, 1) * (users[:, None] != strangers.users)
 
 
 def repulsion(graph, vectors, partition, users, strangers, recipe):
     scores = affinities(graph, vectors, users, strangers, recipe)
     pressure = np.divide(graph.strength, partition, out=np.zeros(len(partition)), where=partition > 0)
-    theirs = scores * pressure[strangers] / graph.strength[users, None]
+    theirs = scores * pressure[strangers.users] / graph.strength[users, None]
     theirs *= np.minimum(1, recipe.most_repulsion / (theirs.sum(axis=1, keepdims=True) + 1e-30))
-    return (scores / scores.sum(axis=1, keepdims=True) + theirs) / 2 @ vectors[strangers], scores.sum(axis=1)
+    mixed = recipe.asking_share * scores / scores.sum(axis=1, keepdims=True) + (1 - recipe.asking_share) * theirs
+    return mixed @ vectors[strangers.users], scores.sum(axis=1)
 
 
 def newcomer_slopes(mapped, means, others, users, strangers, recipe):
-    scores = np.exp(recipe.newcomer_sharpness * mapped @ others.T) * (users[:, None] != strangers)
+    scores = np.exp(recipe.newcomer_sharpness * mapped @ others.T) * (users[:, None] != strangers.users)
+    scores *= strangers.weights
     crowd = np.exp(recipe.newcomer_sharpness * mapped @ mapped.T) * (1 - np.eye(len(mapped)))
-    crowd *= recipe.newcomer_share * len(others) / len(mapped)
+    crowd *= recipe.newcomer_share * strangers.cell_share * len(others) / len(mapped)
     return means - (scores @ others + 2 * crowd @ mapped) / (scores.sum(axis=1) + crowd.sum(axis=1))[:, None]
 
 
-def block_slopes(mapped, means, others, width, sharpness):
-    own, theirs = mapped[:, :width], others[:BLOCK_STRANGERS, :width]
-    return means[:, :width] - softmax(sharpness * own @ theirs.T / (own[0] @ own[0]), axis=1) @ theirs
+def block_slopes(mapped, means, others, weights, width, sharpness):
+    own, theirs = mapped[:, :width], others[::BLOCK_STRIDE, :width]
+    scores = sharpness * own @ theirs.T / (own[0] @ own[0]) + np.log(weights[::BLOCK_STRIDE])
+    return means[:, :width] - softmax(scores, axis=1) @ theirs
 
 
 def first_joint_visit(graph, profiles, model, recipe, users, strangers, stream, rate):
@@ -82,13 +100,13 @@ def first_joint_visit(graph, profiles, model, recipe, users, strangers, stream, 
     mapped = fourier_map(profiles[users], model.mu, model.amplitudes)
     means = np.array([vectors[short_walks(graph, user, stream, recipe.walks)].mean(axis=0) for user in users])
     pushes, totals = repulsion(graph, vectors, model.memory, users, strangers, recipe)
-    strength = graph.strength[users, None]
+    strength, others = graph.strength[users, None], vectors[strangers.users]
 
-    map_slopes = np.sqrt(strength) * newcomer_slopes(mapped, means, vectors[strangers], users, strangers, recipe)
-    map_slopes[:, :width] = block_slopes(mapped, means, vectors[strangers], width, recipe.block_sharpness)
+    map_slopes = np.sqrt(strength) * newcomer_slopes(mapped, means, others, users, strangers, recipe)
+    map_slopes[:, :width] = block_slopes(mapped, means, others, strangers.weights, width, recipe.block_sharpness)
 
     centre = np.stack([model.amplitudes, 0 * model.amplitudes], axis=1).ravel()
-    priors = (recipe.centre_pull + recipe.centre_prior / (strength + recipe.centre_easing)) * centre
+    priors = recipe.centre_prior / (strength + recipe.centre_easing) ** 2 * centre
     priors += recipe.profile_prior / strength * mapped
     free, slopes = vectors[users, width:], (means - pushes + priors)[:, width:]
     length = np.linalg.norm(free, axis=1, keepdims=True)

@@ -15,11 +15,10 @@ from uppsne_core.settings import ModelSettings
 
 BLOCK_AMPLITUDE = 0.22  # the length of the profile block within a unit vector
 PHASES_PER_BLOCK_PHASE = 10
-MU_SCALE = 0.18
+MU_SCALE = {"joint": 0.14, "profile": 0.18}
 SKETCH_STEPS = 3
 SKETCH_WEIGHT = 0.3
 FIRST_ENERGY = np.array([3e-3, 0], np.float32)  # slows the block's rows of rare values, which would only fit noise
-DETAIL_FROM = 90_000  # users with friends; the detail's weight rises from 0 here to 1 at ten times as many
 PROFILE_DEBT = 0.15  # what a changed profile counts for, where all-new friends count for 1
 RESTART_DEBT = 0.6  # with this much change, the old vector is a worse start than the new friends
 
@@ -41,7 +40,7 @@ def fresh_model(data: Data, settings: ModelSettings) -> Model:
     if split:
         amplitudes[:split] = BLOCK_AMPLITUDE / split**0.5
         amplitudes[split:] = ((1 - BLOCK_AMPLITUDE**2) / (phases - split)) ** 0.5
-    mu = rng.standard_normal((data.profiles.shape[1], phases), np.float32) * np.float32(MU_SCALE)
+    mu = rng.standard_normal((data.profiles.shape[1], phases), np.float32) * np.float32(MU_SCALE[settings.kind])
     memory = np.zeros(n_users if split else (n_users, settings.dimensions), np.float32)
     sketch = _sketch(data.graph, 2 * (phases - split), rng, settings.threads) if split else None
     unset, debt = np.empty(0, np.float32), np.ones(n_users, np.float32)
@@ -83,23 +82,6 @@ def smooth(model: Model, graph: Graph, weights: Floats, threads: int | None = No
     means = _friend_means(graph, users, model.vectors, threads)
     for block in blocks(len(users)):
         _lean(model, users[block], weights[users[block], None] * unit_rows(means[block, 2 * model.split :]))
-
-
-def add_fine_detail(model: Model, graph: Graph, seed: int, threads: int | None = None) -> None:
-    """In a large graph, uniform strangers are rarely near enough to keep neighbouring communities apart.
-
-    Random rows averaged over friends differ from one community to the next, so this mixes them in.
-    """
-    weight = np.float32(np.clip(np.log10(max(int((graph.degrees > 0).sum()), 1) / DETAIL_FROM), 0, 1))
-    if weight:
-        shape = graph.n_users, model.vectors.shape[1] - 2 * model.split
-        detail = np.random.default_rng([seed, 1]).standard_normal(shape, np.float32)
-        for _ in range(SKETCH_STEPS):
-            detail = _friend_means(graph, np.arange(graph.n_users), detail, threads)
-            for block in blocks(graph.n_users):
-                detail[block] = unit_rows(detail[block])
-        for block in blocks(graph.n_users):
-            _lean(model, block, weight * detail[block])
 
 
 def _lean(model: Model, users: slice | Ints, towards: Floats) -> None:

@@ -69,7 +69,8 @@ def test_joint_finds_friends_better_than_the_simple_baselines(split):
 
 
 @pytest.mark.parametrize("model", ["joint", "profile"])
-def test_the_seed_decides_the_vectors_and_the_thread_count_does_not(network, model):
+def test_the_seed_decides_the_vectors_and_the_thread_count_does_not(network, model, monkeypatch):
+    monkeypatch.setattr("uppsne_core.cells.CELL_USERS", 200)
     one, three, other = (
         UPPSNE(model, rounds=5, n_jobs=threads, random_state=seed).fit_transform(*network)
         for threads, seed in [(1, 0), (3, 0), (1, 1)]
@@ -84,17 +85,6 @@ def test_the_kernels_blas_is_held_to_one_thread_in_a_fresh_process():
         "before = len(threadpool_info()); import scipy.linalg; assert len(threadpool_info()) == before"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-def test_a_large_graph_gets_fine_detail_that_friends_share(network, monkeypatch):
-    adjacency, profiles = network
-    plain = UPPSNE(rounds=5).fit_transform(adjacency, profiles)
-    monkeypatch.setattr("uppsne_core.starting.DETAIL_FROM", 50)
-    detailed, alone = UPPSNE(rounds=5).fit_transform(adjacency, profiles), adjacency.sum(axis=1) == 0
-    assert_allclose(np.linalg.norm(detailed, axis=1), 1, atol=1e-5)
-    assert_array_equal(detailed[alone], plain[alone])
-    added = (detailed - plain) - (detailed - plain)[~alone].mean(axis=0)
-    assert (added * (adjacency @ added)).sum() > 0
 
 
 def test_direction_duplicates_and_loops_change_nothing(network):

@@ -7,11 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_expit, logsumexp
 
 from tests import twins
-from uppsne_core import exact
+from uppsne_core import cells, exact
 from uppsne_core.arrays import unit_rows
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.graph import Friendships
 from uppsne_core.kernels import fourier, joint, primitives, profile, walks
+from uppsne_core.kernels.strangers import SLOTS, draw_strangers, scale_score
 from uppsne_core.profiles.encoder import ProfileEncoder
 from uppsne_core.profiles.table import value_table
 from uppsne_core.settings import ModelSettings
@@ -19,7 +20,7 @@ from uppsne_core.starting import Data, fresh_model
 
 N = 24
 USERS = np.arange(N, dtype=np.int32)
-EVERYONE = joint.Strangers(USERS, USERS, 0)
+EVERYONE = draw_strangers(USERS, 0, N, N, 0.0)
 
 
 def small_data(weighted=False):
@@ -79,6 +80,29 @@ def test_walks_follow_the_weights():
     assert np.mean(paths == 2) == pytest.approx(0.75, abs=0.03)
 
 
+def test_diffusion_matches_its_twin(data):
+    values, means = np.random.default_rng(0).normal(size=(2, N)).astype(np.float32)
+    cells.diffuse(data.graph, USERS % 2, values, means)
+    assert_allclose(means, twins.diffuse(data.graph, USERS % 2, values), atol=1e-6)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1000), (0, 300), (410, 650), (700, 1000)])
+@pytest.mark.parametrize("shift", [0.0, 0.37, 1 - 2**-53])
+def test_strangers_are_distinct_stand_for_everyone_and_can_be_looked_up(low, high, shift):
+    order = np.random.default_rng(0).permutation(1000).astype(np.int32) * np.int32(SLOTS // 4)  # to share slots
+    strangers = draw_strangers(order, low, high, 64, shift)
+    assert len(set(strangers.users)) == 64
+    in_cell = np.isin(strangers.users, order[low:high])
+    assert strangers.weights[in_cell].sum() == pytest.approx(64 * (high - low) / 1000)
+    assert strangers.weights.sum() == pytest.approx(64)
+    if shift == 0.37:
+        assert_allclose(strangers[:2], twins.draw_strangers(order, low, high, 64, shift), rtol=1e-6)
+    scores = np.ones(64, np.float32)
+    for user in order[::2]:
+        scale_score(strangers, user, np.float32(2), scores)
+    assert_array_equal(scores, 1 + np.isin(strangers.users, order[::2]))
+
+
 def test_the_fourier_map_matches_its_twin_and_the_model(data, model):
     expected = twins.fourier_map(data.profiles, model.mu, model.amplitudes)
     assert_allclose(fourier.fourier_map(rows(data.profiles), model.mu, model.amplitudes, USERS), expected, atol=1e-5)
@@ -88,8 +112,10 @@ def test_the_fourier_map_matches_its_twin_and_the_model(data, model):
 @pytest.mark.parametrize("split", [0, 2])
 def test_the_step_of_mu_matches_its_twin(data, model, split):
     users, slopes = USERS[:5], np.random.default_rng(1).normal(size=(5, 6)).astype(np.float32)
-    mu, energy = twins.step_mu(data.profiles[users], slopes, 0.1, model.mu, model.mu_energy, split)
-    fourier.step_mu(rows(data.profiles), users, slopes, 0.1, model.mu, model.mu_energy, split)
+    rates = np.array([0.2, 0.1])
+    mu, energy = twins.step_mu(data.profiles[users], slopes, rates, model.mu, model.mu_energy, split)
+    for part in range(3):
+        fourier.step_mu(rows(data.profiles), users, slopes, rates, model.mu, model.mu_energy, split, part, 3)
     assert_allclose(model.mu, mu, atol=1e-5)
     assert_allclose(model.mu_energy, energy, rtol=1e-4)
 
@@ -100,7 +126,7 @@ def test_a_joint_visit_matches_its_twin(weighted):
     model = fresh_model(data, ModelSettings(dimensions=12))
     model.memory[:] = np.geomspace(0.01, 3, N)
     order = np.random.default_rng(2).permutation(USERS)
-    users, strangers = order[:10], joint.Strangers(order[6:20], np.argsort(order).astype(np.int32), 6)
+    users, strangers = order[:10], draw_strangers(order, 0, 10, 14, 0.5)
     results = np.empty((10, 12), np.float32), np.empty(10, np.float32), np.empty((10, 6), np.float32)
     fixed = (
         data.graph,
@@ -113,23 +139,26 @@ def test_a_joint_visit_matches_its_twin(weighted):
         recipe,
     )
     joint.visit(*fixed, users, strangers, 7, np.full(10, 0.1, np.float32), np.zeros((N, 2), np.float32), *results)
-    expected = twins.first_joint_visit(data.graph, data.profiles, model, recipe, users, strangers.users, 7, 0.1)
+    expected = twins.first_joint_visit(data.graph, data.profiles, model, recipe, users, strangers, 7, 0.1)
     for result, twin in zip(results, expected, strict=True):
         assert_allclose(result, twin, atol=2e-4, rtol=1e-3)
 
 
 def test_the_users_slopes_are_the_gradient_of_the_softmax(data, model):
     graph, recipe, adjacency = data.graph, joint.Recipe(most_repulsion=1e9), data.graph.matrix().toarray()
+    vectors, weights = model.vectors, np.where(adjacency > 0, recipe.friend_weight, 1) * (1 - np.eye(N))
 
-    def likelihood(vectors):
-        totals = twins.affinities(graph, vectors, USERS, USERS, recipe).sum(axis=1)
-        return recipe.sharpness * (adjacency * (vectors @ vectors.T)).sum() - graph.strength @ np.log(totals)
+    def likelihood(askers, candidates):
+        scores = recipe.sharpness * askers @ candidates.T
+        return (adjacency * scores).sum() - graph.strength @ logsumexp(scores, b=weights, axis=1)
 
-    _, totals = joint.repulsion(graph, model.vectors, model.vectors, model.memory, USERS, EVERYONE, recipe)
-    pushes, _ = joint.repulsion(graph, model.vectors, model.vectors, totals, USERS, EVERYONE, recipe)
-    slopes = joint.attraction(graph, model.vectors, USERS, 0, recipe.walks) - pushes
-    gradient = numeric_gradient(likelihood, model.vectors)
-    assert_allclose(slopes, gradient / (2 * recipe.sharpness * graph.strength[:, None]), atol=2e-4)
+    _, totals = joint.repulsion(graph, vectors, vectors, model.memory, USERS, EVERYONE, recipe)
+    pushes, _ = joint.repulsion(graph, vectors, vectors, totals, USERS, EVERYONE, recipe)
+    slopes = joint.attraction(graph, vectors, USERS, 0, recipe.walks) - pushes
+    as_asker = numeric_gradient(lambda point: likelihood(point, vectors), vectors)
+    as_candidate = numeric_gradient(lambda point: likelihood(vectors, point), vectors)
+    gradient = recipe.asking_share * as_asker + (1 - recipe.asking_share) * as_candidate
+    assert_allclose(slopes, gradient / (recipe.sharpness * graph.strength[:, None]), atol=2e-4)
 
 
 def test_the_slopes_of_mu_are_the_gradient_of_finding_friends(data, model):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.kernels.primitives import add_scaled, cos_sin, dot, f32, kernel, leaf
@@ -40,28 +41,51 @@ def to_phases(slope: Floats, mapped: Floats, scale: np.float32, phase_slope: Flo
         phase_slope[k] = scale * (slope[2 * k + 1] * mapped[2 * k] - slope[2 * k] * mapped[2 * k + 1])
 
 
+@leaf
+def add_by_column(profiles: SparseRows, users: Ints, phase_slopes: Floats, slots: Ints, sums: Floats) -> None:
+    """Add Xᵀ · slopes to `sums`, whose rows `slots` counts from 1."""
+    for place in range(len(users)):
+        for entry in range(profiles.indptr[users[place]], profiles.indptr[users[place] + 1]):
+            slot = slots[profiles.indices[entry]]
+            if slot > 0:
+                add_scaled(sums[slot - 1], profiles.data[entry], phase_slopes[place])
+
+
+@leaf
+def step_row(slope: Floats, rate: float, row: Floats, energy: Floats) -> None:
+    energy[0] += dot(slope, slope) / f32(max(len(slope), 1))
+    add_scaled(row, f32(rate / np.sqrt(energy[0] + 1e-16)), slope)
+
+
 @kernel
 def step_mu(
-    profiles: SparseRows, users: Ints, phase_slopes: Floats, rate: float, mu: Floats, energy: Floats, split: int
+    profiles: SparseRows,
+    users: Ints,
+    phase_slopes: Floats,
+    rates: npt.NDArray[np.float64],
+    mu: Floats,
+    energy: Floats,
+    split: int,
+    part: int,
+    parts: int,
 ) -> None:
-    """One row-wise Adagrad step along Xᵀ · slopes. The phases before and after `split` keep their own energy."""
-    slots = np.full(len(mu), -1, np.int32)
+    """One row-wise Adagrad step along Xᵀ · slopes, for rows `part::parts` of μ.
+
+    The phases before and after `split` have their own rate and energy.
+    """
+    slots = np.full(len(mu), -1, np.int32)  # -1 for the rows of other parts
+    slots[part::parts] = 0
     touched = np.empty(len(mu), np.int32)
     count = 0
     for user in users:
-        for entry in range(profiles.indptr[user], profiles.indptr[user + 1]):
-            column = profiles.indices[entry]
-            if slots[column] < 0:
-                slots[column], touched[count] = count, column
+        for column in profiles.indices[profiles.indptr[user] : profiles.indptr[user + 1]]:
+            if slots[column] == 0:
+                touched[count] = column
                 count += 1
+                slots[column] = count
     sums = np.zeros((count, mu.shape[1]), f32)
-    for slot in range(len(users)):
-        for entry in range(profiles.indptr[users[slot]], profiles.indptr[users[slot] + 1]):
-            add_scaled(sums[slots[profiles.indices[entry]]], profiles.data[entry], phase_slopes[slot])
+    add_by_column(profiles, users, phase_slopes, slots, sums)
     for slot in range(count):
         column = touched[slot]
-        for part, (start, stop) in enumerate(((0, split), (split, mu.shape[1]))):
-            if stop > start:
-                slope = sums[slot, start:stop]
-                energy[column, part] += dot(slope, slope) / f32(stop - start)
-                add_scaled(mu[column, start:stop], f32(rate / np.sqrt(energy[column, part] + 1e-16)), slope)
+        step_row(sums[slot, :split], rates[0], mu[column, :split], energy[column, :1])
+        step_row(sums[slot, split:], rates[1], mu[column, split:], energy[column, 1:])

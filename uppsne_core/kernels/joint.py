@@ -23,34 +23,32 @@ from uppsne_core.kernels.primitives import (
     set_scaled,
     total_of,
 )
+from uppsne_core.kernels.strangers import Strangers, scale_score
 from uppsne_core.kernels.walks import short_walks
 
-BLOCK_STRANGERS = 32  # the profile block's softmax is nearly flat, so a few strangers estimate it well
+BLOCK_STRIDE = 6  # the profile block's softmax is nearly flat, so every sixth stranger estimates it well
+CENTRE_FADES_FROM = 20_000  # users with friends
 
 
 class Recipe(NamedTuple):
-    """The constants of the objective. They are the same for every graph."""
+    """The constants of the objective."""
 
     walks: int = 32  # for each user in each round, at most
-    sharpness: float = 16.0  # τ
-    friend_weight: float = 0.12  # what a friend counts for among the strangers
-    most_repulsion: float = 8.0  # a cap on the push from the strangers' softmaxes, against their noise
-    # The centre is the map of zero phases. A user of strength d is pulled there by pull + prior / (d + easing).
-    centre_pull: float = 0.035
-    centre_prior: float = 5.0
-    centre_easing: float = 4.5
-    profile_prior: float = 1.6  # the pull towards the map of the user's profile is this / d
-    newcomer_sharpness: float = 24.0
-    newcomer_share: float = 0.07  # the share of users without friends that training assumes
+    sharpness: float = 19.0  # τ
+    friend_weight: float = 0.1  # what a friend counts for among the strangers
+    asking_share: float = 0.12  # of a user's slope, from their own softmax; the rest is from other users' softmaxes
+    most_repulsion: float = 8.0  # a cap on the push from those softmaxes, against their noise
+    # The centre is the map of zero phases. A user of strength d is pulled there by prior / (d + easing)².
+    centre_prior: float = 125.0
+    centre_easing: float = 5.0
+    profile_prior: float = 2.2  # the pull towards the map of the user's profile is this / d
+    newcomer_sharpness: float = 20.0
+    newcomer_share: float = 0.04  # the share of users without friends that training assumes
     block_sharpness: float = 1.5
 
-
-class Strangers(NamedTuple):
-    """A uniform sample of users. User u is among them if `0 <= rank[u] - start < len(users)`."""
-
-    users: Ints
-    rank: Ints
-    start: int
+    def for_users(self, count: int) -> "Recipe":
+        """The more users there are, the more room they need, and the less their common centre says about each."""
+        return self._replace(centre_prior=self.centre_prior / max(count / CENTRE_FADES_FROM, 1))
 
 
 @leaf
@@ -76,25 +74,27 @@ def attraction(graph: Graph, vectors: Floats, users: Ints, stream: int, walks: i
     return means
 
 
+@kernel
+def affinities(left: Floats, right: Floats, weights: Floats, sharpness: float) -> Floats:
+    """exp(τ (cosine − 1)) for every pair of rows, times the weight of the right one."""
+    scores: Floats = np.dot(left, right.T)
+    exponentiate(scores, weights, f32(sharpness))
+    return scores
+
+
+@leaf
+def exponentiate(scores: Floats, weights: Floats, sharpness: np.float32) -> None:
+    for row in scores:
+        for k in range(len(row)):
+            row[k] = weights[k] * exp(sharpness * (row[k] - f32(1)))
+
+
 @leaf
 def discount_friends(graph: Graph, user: int, strangers: Strangers, factor: np.float32, scores: Floats) -> None:
     """Scale the scores of the user's friends, and clear the user's own."""
     for friend in graph.indices[graph.indptr[user] : graph.indptr[user + 1]]:
-        place = np.uint64(strangers.rank[np.uint32(friend)] - strangers.start)
-        if place < np.uint64(len(scores)):
-            scores[place] *= factor
-    if 0 <= strangers.rank[user] - strangers.start < len(scores):
-        scores[strangers.rank[user] - strangers.start] = 0
-
-
-@kernel
-def affinities(left: Floats, right: Floats, sharpness: float) -> Floats:
-    """exp(τ (cosine − 1)) for every pair of rows."""
-    scores: Floats = np.dot(left, right.T)
-    flat, tau = scores.ravel(), f32(sharpness)
-    for k in range(len(flat)):
-        flat[k] = exp(tau * (flat[k] - f32(1)))
-    return scores
+        scale_score(strangers, friend, factor, scores)
+    scale_score(strangers, user, f32(0), scores)
 
 
 @kernel
@@ -103,10 +103,10 @@ def repulsion(
 ) -> tuple[Floats, Floats]:
     """The push from strangers on each user, and each user's softmax denominator.
 
-    Half of the push comes from the user's own softmax. The other half comes from the user's place in the strangers'
+    Part of the push comes from the user's own softmax. The rest comes from the user's place in the strangers'
     softmaxes, whose denominators `partition` remembers from their last visits.
     """
-    scores = affinities(own, others, recipe.sharpness)
+    scores = affinities(own, others, strangers.weights, recipe.sharpness)
     count = len(strangers.users)
     pressure = np.zeros(count, f32)
     for k in range(count):
@@ -119,9 +119,9 @@ def repulsion(
         discount_friends(graph, user, strangers, f32(recipe.friend_weight), row)
         total = total_of(row) + f32(1e-25)
         theirs = min(f32(1) / graph.strength[user], f32(recipe.most_repulsion) / (dot(row, pressure) + f32(1e-25)))
-        mine = f32(1) / total
+        mine, theirs = f32(recipe.asking_share) / total, f32(1 - recipe.asking_share) * theirs
         for k in range(count):
-            row[k] *= f32(0.5) * (mine + theirs * pressure[k])
+            row[k] *= mine + theirs * pressure[k]
         totals[slot] = total
     return np.dot(scores, others), totals
 
@@ -132,28 +132,28 @@ def newcomer_slopes(
 ) -> Floats:
     """Slopes of the first `learners` rows of `mapped`, as queries that must find their friends.
 
-    They compete with strangers and with the other rows of `mapped`, which stand for other users without friends.
+    They compete with strangers and with the other rows of `mapped`, which stand for the cell's friendless users.
     """
-    scores = affinities(mapped[:learners], others, recipe.newcomer_sharpness)
-    crowd = affinities(mapped[:learners], mapped, recipe.newcomer_sharpness)
-    share = f32(recipe.newcomer_share * len(others) / len(mapped))
+    share = recipe.newcomer_share * strangers.cell_share * len(others) / len(mapped)
+    scores = affinities(mapped[:learners], others, strangers.weights, recipe.newcomer_sharpness)
+    crowd = affinities(mapped[:learners], mapped, np.full(len(mapped), share, f32), recipe.newcomer_sharpness)
     for slot in range(learners):
-        place = strangers.rank[users[slot]] - strangers.start
-        if 0 <= place < len(others):
-            scores[slot, place] = 0
+        scale_score(strangers, users[slot], f32(0), scores[slot])
         crowd[slot, slot] = 0
-        scale = f32(1) / (total_of(scores[slot]) + share * total_of(crowd[slot]) + f32(1e-25))
+        scale = f32(1) / (total_of(scores[slot]) + total_of(crowd[slot]) + f32(1e-25))
         set_scaled(scores[slot], scale, scores[slot])
-        set_scaled(crowd[slot], f32(2) * share * scale, crowd[slot])  # each pair pushes from both ends
+        set_scaled(crowd[slot], f32(2) * scale, crowd[slot])  # each pair pushes from both ends
     slopes: Floats = means[:learners] - np.dot(scores, others) - np.dot(crowd, mapped)
     return slopes
 
 
 @kernel
-def block_slopes(mapped: Floats, means: Floats, others: Floats, width: int, sharpness: float) -> Floats:
+def block_slopes(
+    mapped: Floats, means: Floats, others: Floats, weights: Floats, width: int, sharpness: float
+) -> Floats:
     """Slopes of the profile block, which is trained on its own to resemble the friends' blocks."""
-    own, theirs = mapped[:, :width].copy(), others[:BLOCK_STRANGERS, :width].copy()
-    scores = affinities(own / dot(own[0], own[0]), theirs, sharpness)
+    own, theirs = mapped[:, :width].copy(), others[::BLOCK_STRIDE, :width].copy()
+    scores = affinities(own / dot(own[0], own[0]), theirs, weights[::BLOCK_STRIDE].copy(), sharpness)
     for row in scores:
         set_scaled(row, f32(1) / total_of(row), row)
     slopes: Floats = means[:, :width] - np.dot(scores, theirs)
@@ -197,7 +197,9 @@ def visit(
     pushes, totals = repulsion(graph, own, others, partition, users, strangers, recipe)
 
     free_slopes = newcomer_slopes(mapped, means, others, users, strangers, recipe, learners)
-    own_slopes = block_slopes(mapped[:learners], means[:learners], others, width, recipe.block_sharpness)
+    own_slopes = block_slopes(
+        mapped[:learners], means[:learners], others, strangers.weights, width, recipe.block_sharpness
+    )
     for slot in range(learners):
         weight = np.sqrt(graph.strength[users[slot]])
         to_phases(own_slopes[slot], mapped[slot, :width], f32(1), phase_slopes[slot, :split])
@@ -212,7 +214,7 @@ def visit(
         loss += recipe.sharpness * (1 - dot(own[slot], slope)) + np.log(totals[slot] / len(others))
         strength = graph.strength[user]
         add_scaled(slope, f32(-1), pushes[slot])
-        add_scaled(slope, f32(recipe.centre_pull + recipe.centre_prior / (strength + recipe.centre_easing)), centre)
+        add_scaled(slope, f32(recipe.centre_prior / (strength + recipe.centre_easing) ** 2), centre)
         add_scaled(slope, f32(recipe.profile_prior / strength), mapped[slot])
         set_scaled(vector, f32(1), own[slot])
         set_scaled(vector[:width], f32(1), mapped[slot, :width])

@@ -10,8 +10,8 @@ import numpy as np
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.graph import Graph
 from uppsne_core.kernels.fourier import SparseRows, fourier_map, to_phases
-from uppsne_core.kernels.joint import Strangers
 from uppsne_core.kernels.primitives import add_scaled, dot, f32, gather, kernel, leaf, set_scaled, sigmoid
+from uppsne_core.kernels.strangers import Strangers
 from uppsne_core.kernels.walks import long_walks
 
 
