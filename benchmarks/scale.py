@@ -16,12 +16,15 @@ from benchmarks.graphs import Dataset, print_header, print_row
 from uppsne_connectors.config import Config
 from uppsne_connectors.demo import CONFIG
 from uppsne_connectors.neo4j.load import Loader
+from uppsne_core import UPPSNE
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.pipeline import costs
 from uppsne_core.pipeline.manifest import Manifest
 from uppsne_core.pipeline.models import load_model
 from uppsne_core.pipeline.protocols import Size
 from uppsne_core.synthetic import synthetic_network
+
+ASKERS = 6000
 
 
 def report(title: str, run: Manifest) -> None:
@@ -54,15 +57,16 @@ def measure(n_users: int, scratch: Path) -> None:
             command = [sys.executable, "-m", "uppsne_connectors", "run", "--config", str(path)]
             subprocess.run(command, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
             report(f"{n_users:,} users, {title}", store.history()[-1])
-    ours = dataset.recall(by_cosine(load_model(store.folder(store.history()[0].id)).vectors))
+    ours = dataset.recall(by_cosine(load_model(store.folder(store.history()[0].id)).vectors), most_askers=ASKERS)
     fastrp = {
-        name: round(dataset.recall(by_cosine(peers.fastrp(dataset.graph(), weights))), 1)
+        name: round(dataset.recall(by_cosine(peers.fastrp(dataset.graph(), weights)), most_askers=ASKERS), 1)
         for name, weights in peers.FASTRP_WEIGHTS.items()
     }
     print(f"\nHidden friends found on the first night: uppsne {ours:.1f}, FastRP {fastrp}", flush=True)
 
 
 if __name__ == "__main__":
+    UPPSNE(rounds=1).fit(np.ones((3, 3)))  # so that no run's time includes compiling
     for users in map(int, sys.argv[1:] or ["100000", "1000000"]):
         with TemporaryDirectory() as folder:
             measure(users, Path(folder))

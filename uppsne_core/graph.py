@@ -78,6 +78,9 @@ class Friendships(NamedTuple):
     def take(self, chosen: Any) -> "Friendships":
         return Friendships(self.low[chosen], self.high[chosen], None if self.weights is None else self.weights[chosen])
 
+    def degrees(self, n_users: int) -> Ints:
+        return np.bincount(self.low, minlength=n_users) + np.bincount(self.high, minlength=n_users)
+
     def codes(self) -> Ints:
         """One number for each pair."""
         return self.low.astype(np.int64) << 32 | self.high

@@ -34,13 +34,13 @@ def assign_roles(
     absent = np.ones(len(past_roles), bool)
     absent[there] = False
 
-    degrees = _degrees(friendships, len(key_hashes))
+    degrees = friendships.degrees(len(key_hashes))
     pairs = friendships.take(eligible)
     open_to_hold = (since > 0) & (np.minimum(degrees[pairs.low], degrees[pairs.high]) >= FEWEST_FRIENDS)
     eligible, since = eligible[open_to_hold], since[open_to_hold]
     newest = np.lexsort((lots[eligible], -since))[: min(MOST, int(SHARE * len(lots)))]
     pairs = friendships.take(eligible[newest])
-    left = degrees - _degrees(pairs, len(key_hashes))
+    left = degrees - pairs.degrees(len(key_hashes))
     newest = newest[np.minimum(left[pairs.low], left[pairs.high]) > 0]
 
     roles = np.zeros(len(lots), np.int32)
@@ -50,7 +50,3 @@ def assign_roles(
 
 def _lots(friendships: Friendships, key_hashes: Hashes) -> Hashes:
     return scramble(key_hashes[friendships.low] + key_hashes[friendships.high])
-
-
-def _degrees(friendships: Friendships, n_users: int) -> Ints:
-    return np.bincount(friendships.low, minlength=n_users) + np.bincount(friendships.high, minlength=n_users)

@@ -16,7 +16,7 @@ PLACES = {
     "encode": (encoded, "atomic", 1),
     "train": (training.Visitor, "run_round", 20),
     "gate": (stages, "write_details", 1),
-    "publish": (vectors.VectorStore, "_write", 3),
+    "publish": (vectors.VectorStore, "_write", 4),
     "verify": (sink, "index_recall", 1),
     "prune": (store.Store, "prune", 1),
 }

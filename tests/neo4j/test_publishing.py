@@ -6,6 +6,8 @@ import pytest
 from tests.support import Deployment, cli, cosines, dump, frames, read_vectors, wipe
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.errors import GateError, InputError
+from uppsne_core.pipeline.manifest import Options
+from uppsne_core.pipeline.runner import run_job
 from uppsne_core.synthetic import synthetic_network
 
 
@@ -172,12 +174,24 @@ def test_rollback_undoes_a_replace(site):
     assert site.vectors().equals(before)
 
 
+def test_an_interrupt_drops_the_batches_that_wait(site, monkeypatch):
+    def interrupt(task, *_):
+        if task == "Writing vectors":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("uppsne_connectors.neo4j.vectors.BATCH", 100)
+    site.append("max_writes_per_second = 50")
+    with pytest.raises(KeyboardInterrupt):
+        run_job(site.job(progress=interrupt), Options())
+    assert len(site.vectors()) in (100, 150)
+
+
 def test_the_write_rate_is_limited(site, monkeypatch):
     pauses = []
     monkeypatch.setattr(
         "uppsne_connectors.neo4j.vectors.time", type("Clock", (), {"monotonic": lambda: 0, "sleep": pauses.append})
     )
     site.append("max_writes_per_second = 50")
-    run = site.run()
+    site.run()
     assert max(pauses) == 1
-    assert sum(pauses) == pytest.approx((400 + run.figure("publish", "searchable")) / 50)
+    assert sum(pauses) == pytest.approx(400 / 50)

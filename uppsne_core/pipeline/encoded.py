@@ -44,9 +44,11 @@ class Encoded:
 
     @cached_property
     def data(self) -> Data:
-        return Data(
-            self.friendships.take(self.roles == Role.TRAINED).graph(len(self.keys)), self.encoder, self.profiles
-        )
+        return Data(self.trained.graph(len(self.keys)), self.encoder, self.profiles)
+
+    @property
+    def trained(self) -> Friendships:
+        return self.friendships.take(self.roles == Role.TRAINED)
 
     @property
     def held_out(self) -> Friendships:

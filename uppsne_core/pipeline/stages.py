@@ -140,5 +140,6 @@ def _starting_model(job: Job, run: Manifest, encoded: Encoded) -> Model:
 
 def publication_of(job: Job, run: Manifest) -> Publication:
     encoded, model = Encoded.load(job.store.folder(run.id)), models.load_model(job.store.folder(run.id))
-    searchable = crowds.searchable(model.vectors, encoded.data.graph.degrees, np.diff(encoded.profiles.indptr) > 1)
+    degrees, has_profile = encoded.trained.degrees(len(encoded.keys)), np.diff(encoded.profiles.indptr) > 1
+    searchable = crowds.searchable(model.vectors, degrees, has_profile)
     return Publication(run, encoded.keys, model, searchable, EXACTLY if run.options.rollback else SAME_ABOVE)

@@ -1,7 +1,7 @@
 """The node that says which run an output's vectors come from, and who may write them.
 
 There is no lock to expire. A run claims the record only if it still names the run that this one began from, and each
-of its transactions first checks that the claim stands. So of two racing runs one goes on, and a dead run blocks nobody.
+of its transactions commits only if the claim stands. So of two racing runs one goes on, and a dead run blocks nobody.
 """
 
 import secrets
@@ -65,16 +65,24 @@ class Claim:
         return self
 
     def write(self, query: str, /, **parameters: Any) -> Any:
-        """Run a query while the claim stands, and return its first value."""
+        """Run a query if the claim stands, and return its first value. The check is last, so writes can overlap."""
 
         def work(tx: neo4j.Transaction) -> Any:
+            values = tx.run(query, parameters, output=self._output).value()
             if tx.run(f"MATCH {RECORD} {TOUCH} RETURN o.writer", output=self._output).value() != [self._token]:
                 raise Overtaken(
                     "Another run took over the output while this one was writing. That run will finish the job."
                 )
-            return next(iter(tx.run(query, parameters, output=self._output).value()), None)
+            return next(iter(values), None)
 
         return self._database.transact(work)
 
     def note(self, **fields: Any) -> None:
         self.write(f"MATCH {RECORD} SET o += $fields", fields=fields)
+
+    def delete_record(self) -> None:
+        query = f"MATCH {RECORD} {TOUCH} WITH o WHERE o.writer = $token DELETE o RETURN 1"
+        if not self._database.write(query, output=self._output, token=self._token):
+            raise Overtaken(
+                "A run took over the output while it was being removed. Stop the runs, and remove it again."
+            )

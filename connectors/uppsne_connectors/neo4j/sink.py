@@ -5,7 +5,7 @@ from uppsne_connectors.neo4j import signup
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.index import build_index, check_indexes, drop_index, index_recall
 from uppsne_connectors.neo4j.names import CONSTRAINTS, Names
-from uppsne_connectors.neo4j.record import RECORD, Claim, read_record
+from uppsne_connectors.neo4j.record import Claim, read_record
 from uppsne_connectors.neo4j.vectors import VectorStore
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.protocols import Figures, Holding, Publication
@@ -18,7 +18,7 @@ class Neo4jSink:
 
     def holding(self) -> Holding:
         names, record = self._names, read_record(self._database, self._names.output_id)
-        place = self._database.value("CALL db.info() YIELD id RETURN id")
+        place = self._place()
         if "lineage" in record:
             return Holding(place, frozenset([record["lineage"]]), record["run"], record["serial"])
         lineages = self._database.value(
@@ -42,7 +42,7 @@ class Neo4jSink:
 
     def publish(self, publication: Publication, progress: Progress) -> Figures:
         database, names, run = self._database, self._names, publication.run
-        if self.holding().place != run.place:
+        if self._place() != run.place:
             raise InputError(f"Run {run.id} began on another database. Check NEO4J_URI and NEO4J_DATABASE.")
         if self._config.output.signup:
             signup.refuse_unservable(self._config, publication.model)
@@ -64,7 +64,7 @@ class Neo4jSink:
 
     def verify(self, publication: Publication) -> Figures:
         names = self._names
-        read_record(self._database, names.output_id)
+        read_record(self._database, names.output_id)  # so that the reads below see all that was published
         users, holders = self._database.read(
             f"MATCH (u:{names.label}) WHERE {names.counts} RETURN count(u), count(u.{names.vector})"
         )[0]
@@ -83,11 +83,14 @@ class Neo4jSink:
         # A node that lost its user label may still hold a vector, which only its stamp gives away.
         condition = f"u:{names.label} OR u:{names.searchable} OR u.{names.stamp} STARTS WITH $lineage"
         cleared = self._vectors(claim).clear("(u)", condition, lineage=f"{record.get('lineage')}/")
-        claim.write(f"MATCH {RECORD} DELETE o")
+        claim.delete_record()
         for label, constraint in CONSTRAINTS.items():
             if not database.read(f"MATCH (n:{label}) RETURN 1 LIMIT 1"):
                 database.write(f"DROP CONSTRAINT {constraint} IF EXISTS")
         return cleared
+
+    def _place(self) -> str:
+        return str(self._database.value("CALL db.info() YIELD id RETURN id"))
 
     def _vectors(self, claim: Claim) -> VectorStore:
         return VectorStore(self._database, self._names, claim, self._config.output.max_writes_per_second)

@@ -1,18 +1,24 @@
 """Reading, writing and clearing the vectors on user nodes."""
 
 import time
+from collections import deque
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.record import Claim
-from uppsne_core.arrays import Flags, Floats, Ints, row_dots
+from uppsne_core.arrays import Flags, Floats, row_dots
 from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.progress import Progress
 
+Keys = npt.NDArray[Any]  # int64, or Python strings
+
 BATCH = 2000
+WRITERS = 2  # one packs a batch while the server stores the other's
 SIGNUP = "signup"  # stands for the run in the stamp of a vector made in Cypher
 CLEARING_PAGE = 100_000
 
@@ -20,7 +26,7 @@ CLEARING_PAGE = 100_000
 class VectorStore:
     def __init__(self, database: Database, names: Names, claim: Claim, per_second: float | None = None) -> None:
         self._database, self._names, self._claim, self._per_second = database, names, claim, per_second
-        self._reads = Batcher(BATCH)
+        self._reads, self._abandoned = Batcher(BATCH), False
         self._writes = Batcher(int(np.clip(per_second or BATCH, 1, BATCH)))
         self._each_user = f"UNWIND range(0, size($keys) - 1) AS i MATCH (u:{names.label} {{{names.key}: $keys[i]}})"
 
@@ -29,16 +35,21 @@ class VectorStore:
 
         The comparison is with what the node really holds, so drift cannot add up and no damage goes unseen.
         """
-        run, vectors, written = publication.run, publication.model.vectors, 0
-        for batch, (keys, held) in self._reads.each(len(vectors), lambda batch: self._read(publication, batch)):
-            rows = np.array([row[0] for row in held], np.int64)
-            wanted, searchable = vectors[batch][rows], publication.searchable[batch][rows]
-            stale = ~_is_same([row[1] for row in held], wanted, publication.same_above)
-            written += self._write([keys[row] for row in rows[stale]], wanted[stale], f"{run.lineage}/{run.id}")
-            relabel: Flags = searchable != np.array([row[2] for row in held], bool)
-            self._label(keys, rows[relabel & searchable], "SET")
-            self._label(keys, rows[relabel & ~searchable], "REMOVE")
-            progress("Writing vectors", batch.stop, len(vectors))
+        total, writers, written = len(publication.keys), 1 if self._per_second else WRITERS, 0
+        pending: deque[tuple[int, Future[int]]] = deque()
+        pool = ThreadPoolExecutor(writers)
+        try:
+            for batch, held in self._reads.each(total, lambda batch: self._read(publication, batch)):
+                pending.append((batch.stop, pool.submit(self._mend, publication, batch, held)))
+                while len(pending) > (writers if batch.stop < total else 0):
+                    done, result = pending.popleft()
+                    written += result.result()
+                    progress("Writing vectors", done, total)
+        except BaseException:
+            self._abandoned = True  # or under a low rate limit, Ctrl-C would wait minutes for the pending batches
+            raise
+        finally:
+            pool.shutdown()
         return written
 
     def clear(self, nodes: str, condition: str, **parameters: Any) -> int:
@@ -59,33 +70,51 @@ class VectorStore:
             cleared += self._paced(clear, found=found)
         return cleared
 
-    def _read(self, publication: Publication, batch: slice) -> tuple[list[Any], list[list[Any]]]:
+    def _read(self, publication: Publication, batch: slice) -> list[list[Any]]:
+        """For each user of the batch who holds our stamp: their place in it, their vector, and if they are indexed."""
         names, keys = self._names, publication.keys[batch].to_pylist()
         trained = f"u.{names.stamp} STARTS WITH $lineage AND u.{names.stamp} <> $lineage + '{SIGNUP}'"
         held = f"[i, CASE WHEN {trained} THEN u.{names.vector} END, u:{names.searchable}]"
-        query = f"{self._each_user} RETURN collect({held})"
-        return keys, self._database.value(query, keys=keys, lineage=f"{publication.run.lineage}/")
+        query = f"{self._each_user} WHERE u.{names.stamp} IS NOT NULL RETURN collect({held})"
+        rows: list[list[Any]] = self._database.value(query, keys=keys, lineage=f"{publication.run.lineage}/")
+        return rows
 
-    def _write(self, keys: list[Any], vectors: Floats, stamp: str) -> int:
+    def _mend(self, publication: Publication, batch: slice, held: list[list[Any]]) -> int:
+        """Bring a batch from what it holds to what is published, and return how many vectors that took."""
+        keys = publication.keys[batch].to_numpy(zero_copy_only=False)
+        wanted, searchable = publication.model.vectors[batch], publication.searchable[batch]
+        rows, same, labelled = [row[0] for row in held], np.zeros(len(keys), bool), np.zeros(len(keys), bool)
+        same[rows] = _is_same([row[1] for row in held], wanted[rows], publication.same_above)
+        labelled[rows] = [row[2] for row in held]
+        self._label(keys[labelled & ~searchable], "REMOVE")
+        self._label(keys[same & ~labelled & searchable], "SET")
+        stamp = f"{publication.run.lineage}/{publication.run.id}"
+        return self._write(keys[~same], wanted[~same], searchable[~same], stamp)
+
+    def _write(self, keys: Keys, vectors: Floats, searchable: Flags, stamp: str) -> int:
         names = self._names
         return self._paced(
             f"{self._each_user} WHERE u.{names.vector} IS NULL OR u.{names.stamp} IS NOT NULL "
             f"SET u.{names.stamp} = $stamp "
+            f"FOREACH (_ IN CASE WHEN $searchable[i] THEN [1] ELSE [] END | SET u:{names.searchable}) "
             "WITH u, i CALL db.create.setNodeVectorProperty(u, $name, $vectors[i]) RETURN count(u)",
             {"stamp": stamp, "name": names.vector_name},
             keys=keys,
             vectors=vectors,
+            searchable=searchable.tolist(),
         )
 
-    def _label(self, keys: list[Any], rows: Ints, verb: str) -> None:
+    def _label(self, keys: Keys, verb: str) -> None:
         names = self._names
         query = f"{self._each_user} WHERE u.{names.stamp} IS NOT NULL {verb} u:{names.searchable} RETURN count(u)"
-        self._paced(query, keys=[keys[row] for row in rows])
+        self._paced(query, keys=keys)
 
     def _paced(self, query: str, fixed: dict[str, Any] | None = None, **columns: Any) -> int:
         """Send the columns in batches, no faster than the limit, and add up the counts returned."""
 
         def send(batch: slice) -> int:
+            if self._abandoned:
+                raise CancelledError
             began = time.monotonic()
             count: int = self._claim.write(
                 query, **(fixed or {}), **{name: column[batch] for name, column in columns.items()}
