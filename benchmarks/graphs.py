@@ -55,9 +55,9 @@ class Dataset:
         return self.recall(by_cosine(vectors)), self.recall(by_cosine(vectors), newcomers=True), label
 
 
-def hide_some(friendships: Friendships, n_users: int) -> Friendships:
+def hide_some(friendships: Friendships, n_users: int, seed: int = 0) -> Friendships:
     """Drop a tenth of the friendships, and every friendship of a twentieth of the users."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     newcomer = rng.random(n_users) < 0.05
     return friendships.take(
         (rng.random(len(friendships.low)) >= 0.1) & ~newcomer[friendships.low] & ~newcomer[friendships.high]

@@ -4,13 +4,15 @@ DATA holds the folders hamilton, rochester and ego-facebook. The tables are prin
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import peers
-from benchmarks.graphs import Dataset, print_header, print_row
+from benchmarks.graphs import Dataset, hide_some, print_header, print_row
 from uppsne_core import UPPSNE
 from uppsne_core.arrays import unit_rows
 from uppsne_core.evaluation.labels import classification_accuracy, clustering_scores
@@ -41,6 +43,7 @@ QUOTED = {
     },
 }
 SOLVERS: dict[str, dict[str, Any]] = {"exact": {"solver": "exact", "rounds": 40}, "streaming": {}}
+SPLITS = 4  # one has only 40 to 200 newcomers
 SWEEPS = {"dimensions": range(32, 257, 32), "walks": range(1, 9), "window": range(4, 21, 2)}
 
 
@@ -58,16 +61,19 @@ def contenders(dataset: Dataset) -> tuple[dict[str, Any], list[float]]:
     return features, fits["`profile`, exact"].losses_
 
 
+def newcomer_recalls(dataset: Dataset, seed: int) -> list[float]:
+    """Of an untrained μ and of each solver's, on one random split."""
+    split = replace(dataset, known=hide_some(dataset.everything, len(dataset.keys), seed))
+    models = [fresh_model(split.data(), ModelSettings(kind="profile"))]
+    for options in SOLVERS.values():
+        models.append(UPPSNE("profile", **options).fit(split.graph().matrix(), split.attributes).model_)
+    return [split.recall(by_cosine(model.vectors), newcomers=True) for model in models]
+
+
 def print_newcomers(datasets: dict[str, Dataset]) -> None:
     print_header("newcomers' friends found, %", "untrained μ", *SOLVERS)
     for name, dataset in datasets.items():
-        fits = [
-            UPPSNE("profile", **options).fit(dataset.graph().matrix(), dataset.attributes)
-            for options in SOLVERS.values()
-        ]
-        untrained = fresh_model(dataset.data(), ModelSettings(kind="profile"))
-        models = [untrained, *(fit.model_ for fit in fits)]
-        print_row(name, *(dataset.recall(by_cosine(model.vectors), newcomers=True) for model in models))
+        print_row(name, *np.mean([newcomer_recalls(dataset, seed) for seed in range(SPLITS)], axis=0))
 
 
 def plot_sensitivity(datasets: dict[str, Dataset], path: Path) -> None:

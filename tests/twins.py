@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from uppsne_core.arrays import scramble
-from uppsne_core.cells import INERTIA
 from uppsne_core.kernels.joint import BLOCK_STRIDE
 from uppsne_core.kernels.walks import STREAM_STRIDE
 
@@ -31,11 +30,6 @@ def long_walks(graph, user, stream, walks, length):
         quantile = uniform(stream, int(user) * STREAM_STRIDE + walk * length + position)
         met[walk, position] = step(graph, met[walk, position - 1] if position else user, quantile)
     return met
-
-
-def diffuse(graph, cells, values):
-    inside = (graph.matrix().toarray() > 0) * (cells[:, None] == cells) + INERTIA * np.eye(len(cells))
-    return inside @ values / inside.sum(axis=1)
 
 
 def draw_strangers(order, low, high, count, shift):

@@ -5,36 +5,30 @@ The user's cell is full of them.
 """
 
 import numpy as np
+import scipy.sparse as sp
 
 from uppsne_core.arrays import Floats, Ints
-from uppsne_core.graph import Graph
-from uppsne_core.kernels.primitives import f32, leaf
 
 CELL_USERS = 2048  # within a factor of √2
 DIFFUSIONS = 16
 INERTIA = 0.3  # what a user's own value counts for beside a friend's
 
 
-def cut_into_cells(graph: Graph, users: Ints, rng: np.random.Generator) -> Ints:
-    """A cell's number for each user. Each halving lets noise diffuse within the cells, and splits at its median."""
-    cells = np.zeros(graph.n_users, np.int32)
-    for level in range(round(np.log2(max(len(users) / CELL_USERS, 1)))):
-        values, spare = rng.standard_normal((2, graph.n_users), np.float32)
-        for _ in range(DIFFUSIONS):
-            diffuse(graph, cells, values, spare)
-            values, spare = spare, values
-        ranked = users[np.lexsort((values[users], cells[users]))]
-        cells[ranked] = np.arange(len(users)) * (2 << level) // len(users)
+def cut_into_cells(adjacency: sp.csr_array, users: Ints, rng: np.random.Generator) -> Ints:
+    """A cell's number for each of these rows of the adjacency, by halving them at the median of diffused noise."""
+    cells = np.zeros(adjacency.shape[0], np.int32)
+    if halvings := round(np.log2(max(len(users) / CELL_USERS, 1))):
+        values = _diffused_noise(adjacency, rng)[users]
+        for side, half in enumerate(np.array_split(users[np.argsort(values, kind="stable")], 2)):
+            half.sort()
+            inner = cut_into_cells(adjacency[half][:, half], np.arange(len(half)), rng) if halvings > 1 else 0
+            cells[half] = side * (cells.max() + 1) + inner
     return cells
 
 
-@leaf
-def diffuse(graph: Graph, cells: Ints, values: Floats, means: Floats) -> None:
-    """Average each user's value with those of their friends in the same cell."""
-    for user in range(len(cells)):
-        total, count = f32(INERTIA) * values[user], f32(INERTIA)
-        for friend in graph.indices[graph.indptr[user] : graph.indptr[user + 1]]:
-            inside = f32(cells[np.uint32(friend)] == cells[user])
-            total += inside * values[np.uint32(friend)]
-            count += inside
-        means[user] = total / count
+def _diffused_noise(adjacency: sp.csr_array, rng: np.random.Generator) -> Floats:
+    """Random values, averaged over friends until each community has its own."""
+    values, totals = rng.standard_normal(adjacency.shape[0], np.float32), adjacency.sum(axis=1) + INERTIA
+    for _ in range(DIFFUSIONS):
+        values = (adjacency @ values + INERTIA * values) / totals
+    return values

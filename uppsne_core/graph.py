@@ -32,7 +32,8 @@ class Graph(NamedTuple):
 
     def matrix(self) -> sp.csr_array:
         data = self.weights if len(self.weights) else np.ones(len(self.indices), np.float32)
-        return sp.csr_array((data, self.indices, self.indptr), shape=(self.n_users, self.n_users))
+        indptr = self.indptr.astype(np.int32) if len(data) < 2**31 else self.indptr  # or scipy widens the indices
+        return sp.csr_array((data, self.indices, indptr), shape=(self.n_users, self.n_users))
 
 
 class Friendships(NamedTuple):

@@ -56,10 +56,10 @@ class Visitor:
             self.walks = np.minimum(self.walks, self.graph.degrees)
         self.cuts: list[Ints] = [np.zeros(self.graph.n_users, np.int32)] * CUTS
         if model.kind == "joint":
-            rngs = np.random.default_rng([settings.seed, night]).spawn(CUTS)
+            adjacency, rngs = self.graph.matrix(), np.random.default_rng([settings.seed, night]).spawn(CUTS)
 
             def cut(number: int) -> None:
-                self.cuts[number] = cut_into_cells(self.graph, self.connected, rngs[number])
+                self.cuts[number] = cut_into_cells(adjacency, self.connected, rngs[number])
 
             self._share_out(cut, CUTS)
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_expit, logsumexp
 
 from tests import twins
-from uppsne_core import cells, exact
+from uppsne_core import exact
 from uppsne_core.arrays import unit_rows
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.graph import Friendships
@@ -78,12 +78,6 @@ def test_walks_follow_the_weights():
     paths = np.empty((4000, 1), np.int32)
     walks.long_walks(graph, 0, 5, paths)
     assert np.mean(paths == 2) == pytest.approx(0.75, abs=0.03)
-
-
-def test_diffusion_matches_its_twin(data):
-    values, means = np.random.default_rng(0).normal(size=(2, N)).astype(np.float32)
-    cells.diffuse(data.graph, USERS % 2, values, means)
-    assert_allclose(means, twins.diffuse(data.graph, USERS % 2, values), atol=1e-6)
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 1000), (0, 300), (410, 650), (700, 1000)])

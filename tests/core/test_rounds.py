@@ -19,7 +19,7 @@ def network():
 def test_cells_are_even_and_keep_friends_together(network):
     pairs, graph = network.friendships, network.friendships.graph(N)
     users = np.flatnonzero(graph.degrees)
-    one, other = (cells.cut_into_cells(graph, users, np.random.default_rng(seed)) for seed in range(2))
+    one, other = (cells.cut_into_cells(graph.matrix(), users, np.random.default_rng(seed)) for seed in range(2))
     sizes = np.bincount(one[users])
     assert len(sizes) == 8
     assert np.ptp(sizes) <= 1
