@@ -17,9 +17,9 @@ from uppsne_core.settings import ModelSettings
 from uppsne_core.starting import Data
 
 CHUNK = 128  # users who share one sample of strangers, at most
-STRANGERS = {"joint": 192, "profile": 32}
-USER_RATE = {"joint": 0.24, "profile": 3.0}
-MU_RATES = {"joint": (0.22, 0.12), "profile": (0, 0.3)}  # in the profile block, and outside it
+STRANGERS = {"joint": 192, "profile": 128}
+USER_RATE = {"joint": 0.24, "profile": 2.3}
+MU_RATES = {"joint": (0.22, 0.12), "profile": (0, 0.5)}  # in the profile block, and outside it
 MU_LEARNERS = 16_384  # users per round whose slopes reach μ, with a floor of an eighth of all
 BATCHES = 8  # in each round
 MOST_CHUNKS = 64  # in each batch

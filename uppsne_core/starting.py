@@ -15,7 +15,7 @@ from uppsne_core.settings import ModelSettings
 
 BLOCK_AMPLITUDE = 0.22  # the length of the profile block within a unit vector
 PHASES_PER_BLOCK_PHASE = 10
-MU_SCALE = {"joint": 0.14, "profile": 0.18}
+MU_SCALE = 0.14
 SKETCH_STEPS = 3
 SKETCH_WEIGHT = 0.3
 FIRST_ENERGY = np.array([3e-3, 0], np.float32)  # slows the block's rows of rare values, which would only fit noise
@@ -40,7 +40,7 @@ def fresh_model(data: Data, settings: ModelSettings) -> Model:
     if split:
         amplitudes[:split] = BLOCK_AMPLITUDE / split**0.5
         amplitudes[split:] = ((1 - BLOCK_AMPLITUDE**2) / (phases - split)) ** 0.5
-    mu = rng.standard_normal((data.profiles.shape[1], phases), np.float32) * np.float32(MU_SCALE[settings.kind])
+    mu = rng.standard_normal((data.profiles.shape[1], phases), np.float32) * np.float32(MU_SCALE)
     memory = np.zeros(n_users if split else (n_users, settings.dimensions), np.float32)
     sketch = _sketch(data.graph, 2 * (phases - split), rng, settings.threads) if split else None
     unset, debt = np.empty(0, np.float32), np.ones(n_users, np.float32)

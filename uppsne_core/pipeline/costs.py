@@ -9,7 +9,7 @@ BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 def needed_bytes(size: Size, settings: ModelSettings) -> int:
     """The peak over the stages. docs/benchmarks.md compares it with measured peaks."""
     tables = 2 if settings.kind == "joint" else 4  # of vectors and contexts, tonight's and a second one
-    training = size.users * (tables * 4 * settings.dimensions + 100) + 60 * size.friendships + 30 * size.values
+    training = size.users * (tables * 4 * settings.dimensions + 100) + 80 * size.friendships + 30 * size.values
     encoding = 100 * size.users + 80 * size.friendships + 80 * size.values
     return int(BASE_BYTES + max(training, encoding))
 
@@ -17,7 +17,7 @@ def needed_bytes(size: Size, settings: ModelSettings) -> int:
 def seconds(size: Size, settings: ModelSettings) -> float:
     """On two cores that Neo4j shares."""
     visits = size.users * settings.rounds * settings.dimensions / 128
-    return 5 + 4.3e-6 * visits + 700e-6 * size.users + 5e-6 * (size.friendships + size.values)
+    return 5 + 5.2e-6 * visits + 400e-6 * size.users + 5e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:
