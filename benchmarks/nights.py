@@ -21,6 +21,7 @@ from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.arrays import Flags, Floats, row_dots
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.pipeline.manifest import Options
+from uppsne_core.pipeline.models import load_model
 from uppsne_core.pipeline.runner import run_job
 
 
@@ -29,6 +30,7 @@ class Night(NamedTuple):
     walks: float
     written: float  # in percent
     friends: float
+    friends_if_all_written: float
 
     def cosine_to(self, before: "Night") -> float:
         return float(np.median(row_dots(self.vectors, before.vectors)[before.vectors.any(axis=1)]))
@@ -62,15 +64,16 @@ class Simulation:
             self.dataset.attributes.filter(joined),
             new._replace(low=rows[new.low], high=rows[new.high]),
         )
-        run = run_job(neo4j_job(self.config, self.database), Options(replace=replace))
-        vectors = np.zeros((len(keys), run.model.dimensions), np.float32)
+        run = run_job(job := neo4j_job(self.config, self.database), Options(replace=replace))
+        vectors, trained = np.zeros((2, len(keys), run.model.dimensions), np.float32)
+        trained[joined] = load_model(job.store.folder(run.id)).vectors
         vectors[joined] = self.database.value("MATCH (u:User) WITH u ORDER BY u.id RETURN collect(u.embedding)")
-        friends = self.dataset.recall(by_cosine(vectors), most_askers=len(keys))
+        friends = [self.dataset.recall(by_cosine(each), most_askers=len(keys)) for each in (vectors, trained)]
         return Night(
             vectors,
             run.figure("train", "walks") or 0,
             100 * (run.figure("publish", "written") or 0) / joined.sum(),
-            friends,
+            *friends,
         )
 
 
@@ -78,7 +81,9 @@ def one_small_change(simulation: Simulation) -> None:
     nights = {"first": simulation.night(0.99), "1% more": simulation.night(1), "no change": simulation.night(1)}
     nights["from scratch"] = simulation.night(1, replace=True)
     first = before = nights["first"]
-    print_header("night", "median cosine", "walks, % of the first night's", "written, %", "friends")
+    print_header(
+        "night", "median cosine", "walks, % of the first night's", "written, %", "friends", "if all were written"
+    )
     for name, night in nights.items():
         print_row(
             name,
@@ -86,6 +91,7 @@ def one_small_change(simulation: Simulation) -> None:
             100 * night.walks / first.walks,
             night.written,
             f"{night.friends:.2f}",
+            f"{night.friends_if_all_written:.2f}",
         )
         before = night
 

@@ -102,8 +102,10 @@ def first_joint_visit(graph, profiles, model, recipe, users, strangers, stream, 
     centre = np.stack([model.amplitudes, 0 * model.amplitudes], axis=1).ravel()
     priors = recipe.centre_prior / (strength + recipe.centre_easing) ** 2 * centre
     priors += recipe.profile_prior / strength * mapped
-    free, slopes = vectors[users, width:], (means - pushes + priors)[:, width:]
+    free, goal = vectors[users, width:], priors[:, width:]
     length = np.linalg.norm(free, axis=1, keepdims=True)
+    distance = 1 - (free * goal).sum(axis=1, keepdims=True) / length / np.linalg.norm(goal, axis=1, keepdims=True)
+    slopes = (means - pushes + np.minimum(1, distance / recipe.prior_slack) * priors)[:, width:]
     slopes -= free * (slopes * free).sum(axis=1, keepdims=True) / length**2
     moved = free + rate * slopes / np.linalg.norm(slopes, axis=1, keepdims=True)
     moved *= length / np.linalg.norm(moved, axis=1, keepdims=True)

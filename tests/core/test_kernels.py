@@ -116,7 +116,7 @@ def test_the_step_of_mu_matches_its_twin(data, model, split):
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_joint_visit_matches_its_twin(weighted):
-    data, recipe = small_data(weighted), joint.Recipe(walks=4)
+    data, recipe = small_data(weighted), joint.Recipe(walks=4, prior_slack=0.06)
     model = fresh_model(data, ModelSettings(dimensions=12))
     model.memory[:] = np.geomspace(0.01, 3, N)
     order = np.random.default_rng(2).permutation(USERS)

@@ -42,6 +42,7 @@ class Recipe(NamedTuple):
     centre_prior: float = 125.0
     centre_easing: float = 5.0
     profile_prior: float = 2.2  # the pull towards the map of the user's profile is this / d
+    prior_slack: float = 0.03  # within this cosine distance of their goal the pulls fade, or sparse graphs collapse
     newcomer_sharpness: float = 20.0
     newcomer_share: float = 0.04  # the share of users without friends that training assumes
     block_sharpness: float = 1.5
@@ -205,7 +206,7 @@ def visit(
         to_phases(own_slopes[slot], mapped[slot, :width], f32(1), phase_slopes[slot, :split])
         to_phases(free_slopes[slot, width:], mapped[slot, width:], weight, phase_slopes[slot, split:])
 
-    centre = np.zeros(vectors.shape[1], f32)
+    centre, prior = np.zeros(vectors.shape[1], f32), np.empty(vectors.shape[1], f32)
     centre[::2] = amplitudes
     length = np.sqrt(dot(amplitudes[split:], amplitudes[split:]))
     loss = 0.0
@@ -214,8 +215,11 @@ def visit(
         loss += recipe.sharpness * (1 - dot(own[slot], slope)) + np.log(totals[slot] / len(others))
         strength = graph.strength[user]
         add_scaled(slope, f32(-1), pushes[slot])
-        add_scaled(slope, f32(recipe.centre_prior / (strength + recipe.centre_easing) ** 2), centre)
-        add_scaled(slope, f32(recipe.profile_prior / strength), mapped[slot])
+        set_scaled(prior, f32(recipe.centre_prior / (strength + recipe.centre_easing) ** 2), centre)
+        add_scaled(prior, f32(recipe.profile_prior / strength), mapped[slot])
+        goal = prior[width:]
+        distance = 1 - dot(goal, own[slot, width:]) / (length * np.sqrt(dot(goal, goal)) + 1e-20)
+        add_scaled(slope, f32(min(1, distance / recipe.prior_slack)), prior)
         set_scaled(vector, f32(1), own[slot])
         set_scaled(vector[:width], f32(1), mapped[slot, :width])
         turn(vector[width:], slope[width:], length, rates[slot], energy[user])
