@@ -7,9 +7,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
+import neo4j
 import pytest
 
 from tests.support import Deployment, dump
@@ -20,6 +23,7 @@ from uppsne_connectors.neo4j.sandbox import Sandbox
 from uppsne_core.errors import UppsneError
 from uppsne_core.pipeline import runner
 from uppsne_core.pipeline.manifest import STAGES, Options
+from uppsne_core.synthetic import synthetic_network
 
 
 @pytest.fixture
@@ -88,6 +92,29 @@ def test_a_restart_of_neo4j_during_the_write(site, servers):
     restart.join()
     site.assert_holds(run)
     assert dump(site.database, without_ours=True) == before
+
+
+@pytest.mark.parametrize("applied", [True, False])
+def test_a_connection_that_drops_during_each_commit(database, tmp_path, monkeypatch, applied):
+    leave, retrying = neo4j.Transaction.__exit__, set()
+
+    def dropping(transaction, *error):
+        retrying.symmetric_difference_update([threading.get_ident()])
+        if error[0] is None and threading.get_ident() in retrying:
+            transaction.commit() if applied else transaction.rollback()
+            raise neo4j.exceptions.IncompleteCommit("Failed to read from defunct connection")
+        leave(transaction, *error)
+
+    monkeypatch.setattr(neo4j.Transaction, "__exit__", dropping)
+    monkeypatch.setattr(
+        "uppsne_connectors.neo4j.database.time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
+    )
+    site = Deployment(database, tmp_path)
+    before = dump(database)
+    assert len(before[1]) == len(synthetic_network(400, 3000).friendships.low)
+    site.assert_holds(site.run())
+    site.job().sink.remove()
+    assert dump(database) == before
 
 
 def test_a_disk_that_fills_at_any_write(site, monkeypatch):

@@ -103,7 +103,10 @@ class Database:
                 raise
 
     def transact(self, work: Callable[[neo4j.Transaction], Result], writing: bool = True) -> Result:
-        """The driver's own retries are not used, since they would send a batch that is too large again and again."""
+        """Run `work`, which must be safe to repeat: after a commit that was cut off, it may already have happened.
+
+        The driver's own retries are not used. They give up on such a commit, and never on a batch that is too large.
+        """
         options: dict[str, Any] = {"database": self._credentials.database, "bookmark_manager": self._bookmarks}
         options["default_access_mode"] = neo4j.WRITE_ACCESS if writing else neo4j.READ_ACCESS
         with self._explained():
@@ -114,9 +117,7 @@ class Database:
                         return work(tx)
                 except (exceptions.Neo4jError, exceptions.DriverError) as error:
                     deadline = deadline or time.monotonic() + RETRY_SECONDS
-                    # A node that was deleted under a transaction is simply not matched by the next one.
-                    passing = error.is_retryable() or "EntityNotFound" in _code(error)
-                    if not passing or "Memory" in _code(error) or time.monotonic() > deadline:
+                    if not _is_passing(error) or time.monotonic() > deadline:
                         raise
                 time.sleep(pause := min(2 * pause, 5))
 
@@ -189,6 +190,13 @@ class Batcher:
 
     def run(self, length: int, work: Callable[[slice], Result]) -> list[Result]:
         return [result for _, result in self.each(length, work)]
+
+
+def _is_passing(error: exceptions.Neo4jError | exceptions.DriverError) -> bool:
+    # A node that was deleted under a transaction is simply not matched by the next one.
+    if isinstance(error, exceptions.IncompleteCommit) or "EntityNotFound" in _code(error):
+        return True
+    return error.is_retryable() and "Memory" not in _code(error)
 
 
 def _code(error: Exception) -> str:

@@ -70,19 +70,24 @@ class Loader:
 
     def _load_friendships(self, keys: pa.Array, friendships: Friendships, overwrite: bool) -> None:
         is_first = not self._database.read(f"MATCH ()-[:{self._type}]->() RETURN 1 LIMIT 1")
-        link = f"CREATE (a)-[r:{self._type}]->(b)" if is_first else f"MERGE (a)-[r:{self._type}]-(b)"
-        if friendships.weights is not None:
-            link += " SET r.weight = " + ("$weights[i]" if overwrite else "coalesce(r.weight, $weights[i])")
-        query = (
+        ends = (
             f"UNWIND range(0, size($sources) - 1) AS run MATCH {self._user('a', '$sources[run]')} "
-            f"UNWIND range($starts[run], $starts[run + 1] - 1) AS i MATCH {self._user('b', '$targets[i]')} {link}"
+            f"UNWIND range($starts[run], $starts[run + 1] - 1) AS i MATCH {self._user('b', '$targets[i]')}"
+        )
+        weight = "$weights[i]" if overwrite else "coalesce(r.weight, $weights[i])"
+        weigh = "" if friendships.weights is None else f"SET r.weight = {weight}"
+        create, merge = (
+            f"{ends} CREATE (a)-[r:{self._type}]->(b) {weigh}",
+            f"{ends} MERGE (a)-[r:{self._type}]-(b) {weigh}",
         )
 
         def send(batch: slice) -> None:
             part = friendships.take(batch)
             sources, starts = np.unique(part.low, return_index=True)
-            ends = {"sources": keys.take(sources).to_pylist(), "targets": keys.take(part.high).to_pylist()}
-            self._database.write(query, **ends, starts=[*starts.tolist(), len(part.low)], weights=part.weights)
+            parameters = {"sources": keys.take(sources).to_pylist(), "targets": keys.take(part.high).to_pylist()}
+            parameters |= {"starts": [*starts.tolist(), len(part.low)], "weights": part.weights}
+            attempts = iter([create] if is_first else [])  # CREATE is faster, but a retry may find the batch there
+            self._database.transact(lambda tx: tx.run(next(attempts, merge), parameters).consume())
             self._progress("Loading friendships", batch.stop, len(friendships.low))
 
         Batcher(20_000).run(len(friendships.low), send)

@@ -81,8 +81,10 @@ class Claim:
         self.write(f"MATCH {RECORD} SET o += $fields", fields=fields)
 
     def delete_record(self) -> None:
-        query = f"MATCH {RECORD} {TOUCH} WITH o WHERE o.writer = $token DELETE o RETURN 1"
-        if not self._database.write(query, output=self._output, token=self._token):
+        self._database.write(
+            f"MATCH {RECORD} {TOUCH} WITH o WHERE o.writer = $token DELETE o", output=self._output, token=self._token
+        )
+        if read_record(self._database, self._output):
             raise Overtaken(
                 "A run took over the output while it was being removed. Stop the runs, and remove it again."
             )
