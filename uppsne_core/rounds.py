@@ -9,7 +9,7 @@ import numpy as np
 from uppsne_core.arrays import Flags, Floats, Ints, blocks
 from uppsne_core.cells import cut_into_cells
 from uppsne_core.kernels import joint, profile
-from uppsne_core.kernels.fourier import SparseRows, step_mu
+from uppsne_core.kernels.fourier import MuRates, SparseRows, step_mu
 from uppsne_core.kernels.primitives import scatter
 from uppsne_core.kernels.strangers import draw_strangers
 from uppsne_core.model import Model
@@ -19,7 +19,7 @@ from uppsne_core.starting import Data
 CHUNK = 128  # users who share one sample of strangers, at most
 STRANGERS = {"joint": 192, "profile": 128}
 USER_RATE = {"joint": 0.24, "profile": 2.3}
-MU_RATES = {"joint": (0.22, 0.12), "profile": (0, 0.5)}  # in the profile block, and outside it
+MU_RATES = {"joint": (0.22, 0.12), "profile": (0, 0.5)}
 MU_LEARNERS = 16_384  # users per round whose slopes reach μ, with a floor of an eighth of all
 BATCHES = 8  # in each round
 MOST_CHUNKS = 64  # in each batch
@@ -64,15 +64,16 @@ class Visitor:
             self._share_out(cut, CUTS)
 
     def run_round(
-        self, number: int, due: Flags, user_rates: Floats, mu_rate: float, energy: Floats, rng: np.random.Generator
+        self, number: int, due: Flags, pace: Floats, mu_pace: MuRates, energy: Floats, rng: np.random.Generator
     ) -> float:
-        """Visit the users who are due, and return their summed loss."""
+        """Visit the users who are due, and return their summed loss. The paces scale each user's rate, and μ's two."""
         order, chunks = plan(self.connected, self.cuts[number % CUTS], due, rng)
-        stream, rates = int(rng.integers(1 << 62)), USER_RATE[self.model.kind] * user_rates
+        stream, kind = int(rng.integers(1 << 62)), self.model.kind
+        rates, mu_rates = USER_RATE[kind] * pace, MU_RATES[kind] * mu_pace
         learning = max(MU_LEARNERS / max(int(due.sum()), 1), 1 / 8)
         size = min(2 * max(1, round(len(chunks) / BATCHES / 2)), MOST_CHUNKS)  # even, to share out well
         return sum(
-            self._run_batch(chunks[batch], order, stream, rates, mu_rate, learning, energy)
+            self._run_batch(chunks[batch], order, stream, rates, mu_rates, learning, energy)
             for batch in blocks(len(chunks), size)
         )
 
@@ -82,7 +83,7 @@ class Visitor:
         order: Ints,
         stream: int,
         rates: Floats,
-        mu_rate: float,
+        mu_rates: MuRates,
         learning: float,
         energy: Floats,
     ) -> float:
@@ -96,7 +97,6 @@ class Visitor:
         visit: Callable[..., float] = joint.visit if model.kind == "joint" else profile.visit
         fourier = (self.profiles, model.mu, model.amplitudes, *([model.split] if model.kind == "joint" else []))
         fixed = (self.graph, *fourier, model.vectors, model.memory, self.recipe)
-        mu_rates = mu_rate * np.array(MU_RATES[model.kind])
 
         def compute(number: int) -> None:
             chunk, span = chunks[number], user_spans[number]

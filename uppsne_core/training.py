@@ -17,6 +17,7 @@ from uppsne_core.starting import RESTART_DEBT, Data, restart, smooth
 
 SMOOTHING, SMOOTHING_EASING = 8, 30  # at the end, a user with d friends leans 8 / (d + 30) towards them
 LEAST_DEBT = 0.04  # smaller changes wait until they add up
+SHARED_DEBT = 0.5  # of the mean debt, which every user takes on so that the whole space can adapt
 VISITS_PER_DEBT = 3.0  # a third of the friends changed earns a visit in every round
 
 
@@ -40,8 +41,10 @@ def train(
     """Pay off the model's debt in place. `night` is 0 for a fresh model, and varies the random numbers after that."""
     connected = data.graph.degrees > 0
     owed = np.where(connected & (model.debt >= LEAST_DEBT), model.debt, 0)
-    effort = np.minimum(1, VISITS_PER_DEBT * owed)
     mean_owed = float(owed[connected].mean()) if connected.any() else 0.0
+    load = np.minimum(1, owed + SHARED_DEBT * mean_owed) * connected
+    effort, pace = np.minimum(1, VISITS_PER_DEBT * load), np.sqrt(load)
+    mu_pace = np.array([mean_owed, mean_owed**0.5])  # slower in the profile block, which is in every user's vector
     if course is None:
         course = Course(np.zeros((len(owed), 2), np.float32))
         if night:
@@ -55,8 +58,7 @@ def train(
             rng = np.random.default_rng([settings.seed, night, done])
             due = rng.random(len(effort), np.float32) < effort
             decay = 1 - done / settings.rounds
-            rates = (decay * np.sqrt(effort)).astype(np.float32)
-            loss = visitor.run_round(done, due, rates, decay * (0.5 if night else 1), course.energy, rng)
+            loss = visitor.run_round(done, due, decay * pace, decay * mu_pace, course.energy, rng)
             course.losses.append(loss / int(due.sum()) if due.any() else float("nan"))
             course.walks += int(visitor.walks[due].sum())
             after_round(course)

@@ -1,5 +1,7 @@
 """From one night to the next, on files."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,17 @@ import pytest
 from tests.support import Nights, cosines, frames
 from uppsne_core import UPPSNE
 from uppsne_core.errors import InputError, TransientError
+from uppsne_core.evaluation.neighbours import by_cosine, friend_recall
 from uppsne_core.pipeline import models
 from uppsne_core.pipeline.encoded import Encoded
 from uppsne_core.pipeline.manifest import STAGES
 from uppsne_core.pipeline.runner import run_stage
+from uppsne_core.profiles.encoder import ProfileEncoder
+from uppsne_core.profiles.table import raw_columns, value_table
 from uppsne_core.settings import ModelSettings
+from uppsne_core.starting import Data, continued_model, fresh_model
+from uppsne_core.synthetic import synthetic_network
+from uppsne_core.training import train
 
 USERS, EDGES = frames(1200, 16_000)
 
@@ -60,6 +68,28 @@ def test_a_small_change_is_cheap_and_moves_little(tmp_path, kind):
     assert 0 < second.figure("train", "walks") <= first.figure("train", "walks") / 5
     assert cosines(before, nights.vectors).median() >= 0.995
     assert (cosines(before, nights.vectors) < 0.995).mean() < 0.25
+
+
+def test_a_month_of_growth_keeps_up_with_a_fresh_run():
+    keys, attributes, friendships = synthetic_network(3000, 30_000)
+    values, everyone = value_table(raw_columns(attributes)[0], []), np.arange(len(keys))
+    encoder, settings = ProfileEncoder().refit(values), ModelSettings()
+    lots, profiles = np.random.default_rng(0).random(len(friendships.low)), encoder.encode(values, len(keys))
+    days = [
+        Data(friendships.take(lots < share).graph(len(keys)), encoder, profiles) for share in np.linspace(0.3, 0.9, 31)
+    ]
+    continued, fresh = fresh_model(days[0], settings), fresh_model(days[-1], settings)
+    train(continued, days[0], settings)
+    train(fresh, days[-1], settings)
+    for night, (last, data) in enumerate(pairwise(days), 1):
+        continued = continued_model(continued, last, data, everyone)
+        train(continued, data, settings, night)
+    known, hidden = days[-1].graph, friendships.take(lots >= 0.9).graph(len(keys))
+    askers = np.flatnonzero((known.degrees > 0) & (hidden.degrees > 0))
+    found, found_afresh = (
+        friend_recall(by_cosine(model.vectors), known, hidden, askers) for model in (continued, fresh)
+    )
+    assert found > 0.99 * found_afresh
 
 
 def test_a_user_whose_friends_are_all_replaced_moves_to_the_new_ones(nights):

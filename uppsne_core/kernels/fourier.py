@@ -8,6 +8,8 @@ import numpy.typing as npt
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.kernels.primitives import add_scaled, cos_sin, dot, f32, kernel, leaf
 
+MuRates = npt.NDArray[np.float64]  # in the profile block, and outside it
+
 
 class SparseRows(NamedTuple):
     """The profile matrix X in CSR form."""
@@ -62,7 +64,7 @@ def step_mu(
     profiles: SparseRows,
     users: Ints,
     phase_slopes: Floats,
-    rates: npt.NDArray[np.float64],
+    rates: MuRates,
     mu: Floats,
     energy: Floats,
     split: int,
