@@ -85,9 +85,9 @@ def affinities(left: Floats, right: Floats, weights: Floats, sharpness: float) -
 
 @leaf
 def exponentiate(scores: Floats, weights: Floats, sharpness: np.float32) -> None:
-    for row in scores:
-        for k in range(len(row)):
-            row[k] = weights[k] * exp(sharpness * (row[k] - f32(1)))
+    for slot in range(len(scores)):  # a loop over the rows themselves would not be vectorised
+        for k in range(len(weights)):
+            scores[slot, k] = weights[k] * exp(sharpness * (scores[slot, k] - f32(1)))
 
 
 @leaf
