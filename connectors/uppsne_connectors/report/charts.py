@@ -5,7 +5,7 @@ from typing import Any
 
 from uppsne_core.pipeline.manifest import STAGES, Manifest
 
-Chart = dict[str, Any]
+Chart = dict[str, Any]  # "shows" lists the values that the y-axis must reach; the default is 0
 RANKERS = ("vectors", "mutual friends", "profile only", "most popular")
 
 
@@ -37,7 +37,7 @@ def night_charts(history: list[Manifest]) -> list[Chart]:
 
     return [
         chart("Held-out friends in the top ten", lambda run, name: run.recall.get(name), RANKERS, format=".0%"),
-        chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", floating=True),
+        chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", shows=[0.99, 1]),
         chart(
             "Users and friendships", lambda run, name: run.figure("encode", name), ("users", "friendships"), format="~s"
         ),
@@ -49,4 +49,4 @@ def night_charts(history: list[Manifest]) -> list[Chart]:
 
 def training_chart(run: Manifest) -> Chart:
     series = [{"name": "loss", "x": list(range(1, len(run.losses) + 1)), "y": run.losses}]
-    return {"title": "Training loss by round", "series": series, "floating": True}
+    return {"title": "Training loss by round", "series": series, "shows": []}

@@ -40,12 +40,13 @@ function drawChart(chart, number) {
     tickvals: ticks,
     ticktext: ticks.map((time) => (oneDay ? time.slice(11, 16) : time.slice(5, 10))),
   };
+  const reach = chart.shows ? { autorangeoptions: { include: chart.shows } } : { rangemode: "tozero" };
   Plotly.react(
     `chart-${number}`,
     chart.series.map((series) => ({ ...series, ...style })),
     layout(
       { showgrid: false, ...nights },
-      { tickformat: chart.format, hoverformat: ",.4~r", rangemode: chart.floating ? "normal" : "tozero" },
+      { tickformat: chart.format, hoverformat: ",.4~r", ...reach },
       { barmode: "stack", hovermode: "x unified", legend: { font: { size: 10 }, traceorder: "normal", maxheight: 400 } },
     ),
     CONFIG,
