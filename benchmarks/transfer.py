@@ -27,24 +27,32 @@ from uppsne_core.pipeline.snapshot import write_friendships
 from uppsne_core.pipeline.stages import Job, publication_of
 from uppsne_core.progress import quiet
 
+WARMING = 2
 
-def median_seconds(work: Callable[[], object], reset: Callable[[], object] = lambda: None, repeats: int = 5) -> float:
-    """The first repeat only warms the server."""
-    seconds = []
-    for _ in range(repeats + 1):
-        began = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - began)
-        reset()
-    return median(seconds[1:])
+
+def median_seconds(
+    *works: Callable[[], object], reset: Callable[[], object] = lambda: None, repeats: int = 5
+) -> list[float]:
+    """The works take turns, so that each meets a server that is equally warm. The first turns only warm it."""
+    seconds: list[list[float]] = [[] for _ in works]
+    for _ in range(WARMING + repeats):
+        for work, own in zip(works, seconds, strict=True):
+            began = time.perf_counter()
+            work()
+            own.append(time.perf_counter() - began)
+            reset()
+    return [median(own[WARMING:]) for own in seconds]
 
 
 def compare_reads(database: Database, job: Job, count: int) -> None:
     def row_each(tx: neo4j.Transaction) -> list[tuple[int, int]]:
         return [(row[0], row[1]) for row in tx.run("MATCH (a:User)-[:FRIEND]->(b:User) RETURN a.id, b.id")]
 
-    ours = median_seconds(lambda: write_friendships(job.source, UPath(job.store.root / "scratch")))
-    theirs = median_seconds(lambda: database.transact(row_each, writing=False), repeats=2)
+    ours, theirs = median_seconds(
+        lambda: write_friendships(job.source, UPath(job.store.root / "scratch")),
+        lambda: database.transact(row_each, writing=False),
+        repeats=3,
+    )
     print_row("extracting friendships", f"{count / ours:,.0f}", f"{count / theirs:,.0f}", theirs / ours)
 
 
@@ -62,8 +70,11 @@ def compare_writes(database: Database, job: Job, config: Config, run_id: str) ->
                 rows=rows,
             )
 
-    ours = median_seconds(lambda: store.update(publication, quiet), lambda: store.clear("(u:User)", "true"))
-    theirs = median_seconds(python_lists, lambda: database.write("MATCH (u:User) REMOVE u.plain"))
+    def reset() -> None:
+        store.clear("(u:User)", "true")
+        database.write("MATCH (u:User) REMOVE u.plain")
+
+    ours, theirs = median_seconds(lambda: store.update(publication, quiet), python_lists, reset=reset, repeats=9)
     print_row("writing vectors", f"{len(keys) / ours:,.0f}", f"{len(keys) / theirs:,.0f}", theirs / ours)
 
 
@@ -71,7 +82,10 @@ def signup_milliseconds(database: Database, config: Config, dataset: Dataset) ->
     profiles = [profile | {"id": -1 - row} for row, profile in enumerate(dataset.attributes[:300].to_pylist())]
     database.write("UNWIND $profiles AS profile CREATE (u:User) SET u = profile", profiles=profiles)
     query = cookbook.query("signup", config)
-    return 1000 * median_seconds(lambda: database.write(query, key=profiles.pop()["id"]), repeats=len(profiles) - 1)
+    (seconds,) = median_seconds(
+        lambda: database.write(query, key=profiles.pop()["id"]), repeats=len(profiles) - WARMING
+    )
+    return 1000 * seconds
 
 
 def main(folder: Path) -> None:
