@@ -16,7 +16,7 @@ PLACES = {
     "encode": (encoded, "atomic", 1),
     "train": (training.Visitor, "run_round", 20),
     "gate": (stages, "write_details", 1),
-    "publish": (vectors.VectorStore, "_write", 4),
+    "publish": (vectors.VectorStore, "_write", 3),
     "verify": (sink, "index_recall", 1),
     "prune": (store.Store, "prune", 1),
 }
@@ -31,6 +31,6 @@ if __name__ == "__main__":
         return original(*arguments, **options)
 
     setattr(owner, name, dying)
-    vectors.BATCH, models.CHECKPOINT_SECONDS = 50, 0
+    vectors.BATCH, vectors.WRITERS, models.CHECKPOINT_SECONDS = 50, 1, 0
     sys.argv[1:] = ["run", "--config", *sys.argv[2:]]
     main()

@@ -68,20 +68,20 @@ def test_a_kill_in_each_stage(site):
 
 def test_a_kill_in_the_first_write_and_in_a_replace_leaves_no_mixture(site):
     kill_in("publish", site)
-    assert 0 < len(site.vectors()) < 400
+    assert len(site.vectors()) == 100
     first = site.run()
     site.assert_holds(first)
     kill_in("publish", site, "--replace")
-    assert 0 < len(site.vectors()) < 400
+    assert len(site.vectors()) == 100
     assert first.lineage not in site.lineages()
     site.assert_holds(site.run())
 
 
 def test_a_new_scheduled_run_goes_on_from_one_that_died_while_writing(site):
     kill_in("publish", site)
-    job, missing = site.job(), 400 - len(site.vectors())
+    job = site.job()
     run = runner.finish(job, up_to_the_gate(job))
-    assert run.figure("publish", "written") == missing > 0
+    assert run.figure("publish", "written") == 300
     site.assert_holds(run)
 
 
