@@ -5,6 +5,8 @@ Every figure is of the vectors read back from the database.
 """
 
 import sys
+from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -24,6 +26,8 @@ from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.models import load_model
 from uppsne_core.pipeline.runner import run_job
 
+SEEDS = 5  # for the small change, whose cost differs by a few tenths of a point between them
+
 
 class Night(NamedTuple):
     vectors: Floats  # zero for users who have yet to join
@@ -37,10 +41,11 @@ class Night(NamedTuple):
 
 
 class Simulation:
-    """Users and friendships arrive in a fixed random order."""
+    """Users and friendships arrive in a fixed random order, in a database that is emptied first."""
 
-    def __init__(self, dataset: Dataset, database: Database, state: Path) -> None:
-        self.dataset, self.database, rng = dataset, database, np.random.default_rng(0)
+    def __init__(self, dataset: Dataset, database: Database, state: Path, seed: int = 0) -> None:
+        database.write("MATCH (n) DETACH DELETE n")
+        self.dataset, self.database, rng = dataset, database, np.random.default_rng(seed)
         self.user_lots, self.pair_lots = rng.random(len(dataset.keys)), rng.random(len(dataset.known.low))
         graph = {
             "label": "User",
@@ -49,7 +54,12 @@ class Simulation:
             "attributes": dataset.attributes.column_names,
         }
         self.config = Config.model_validate(
-            {"graph": graph, "output": {"property": "embedding"}, "state": {"folder": str(state)}}
+            {
+                "graph": graph,
+                "output": {"property": "embedding"},
+                "model": {"seed": seed},
+                "state": {"folder": str(state)},
+            }
         )
         self.loaded: Flags = np.zeros(len(self.pair_lots), bool)
 
@@ -77,23 +87,31 @@ class Simulation:
         )
 
 
-def one_small_change(simulation: Simulation) -> None:
-    nights = {"first": simulation.night(0.99), "1% more": simulation.night(1), "no change": simulation.night(1)}
-    nights["from scratch"] = simulation.night(1, replace=True)
-    first = before = nights["first"]
+def one_small_change(simulations: Iterable[Simulation]) -> None:
+    names, figures = ("first", "1% more", "no change", "from scratch"), []
+    for simulation in simulations:
+        first = simulation.night(0.99)
+        nights = [first, simulation.night(1), simulation.night(1), simulation.night(1, replace=True)]
+        figures.append(
+            [
+                [
+                    night.cosine_to(before),
+                    100 * night.walks / first.walks,
+                    night.written,
+                    night.friends,
+                    night.friends_if_all_written,
+                ]
+                for before, night in pairwise([first, *nights])
+            ]
+        )
     print_header(
         "night", "median cosine", "walks, % of the first night's", "written, %", "friends", "if all were written"
     )
-    for name, night in nights.items():
-        print_row(
-            name,
-            f"{night.cosine_to(before):.4f}",
-            100 * night.walks / first.walks,
-            night.written,
-            f"{night.friends:.2f}",
-            f"{night.friends_if_all_written:.2f}",
-        )
-        before = night
+    for name, (cosine, walks, written, *friends) in zip(names, np.mean(figures, axis=0), strict=True):
+        print_row(name, f"{cosine:.4f}", walks, written, *(f"{score:.2f}" for score in friends))
+    changed, fresh = np.array(figures)[:, 1], np.array(figures)[:, 3]
+    print(f"\nBy seed, skipping writes costs {np.round(changed[:, 4] - changed[:, 3], 2)} points of friends.")
+    print(f"A run from scratch leads by {np.round(fresh[:, 3] - changed[:, 3], 2)}.")
 
 
 def a_month_of_growth(simulation: Simulation, plot: Path) -> None:
@@ -119,8 +137,7 @@ def a_month_of_growth(simulation: Simulation, plot: Path) -> None:
 def main(folder: Path, plot: Path) -> None:
     dataset = Dataset.read(folder)
     with peers.server() as (database, _), TemporaryDirectory() as state:
-        one_small_change(Simulation(dataset, database, Path(state, "change")))
-        database.write("MATCH (n) DETACH DELETE n")
+        one_small_change(Simulation(dataset, database, Path(state, str(seed)), seed) for seed in range(SEEDS))
         a_month_of_growth(Simulation(dataset, database, Path(state, "growth")), plot)
 
 
