@@ -35,7 +35,7 @@ def night_charts(history: list[Manifest]) -> list[Chart]:
     def megabytes(run: Manifest, stage: str) -> float | None:
         return (run.stages[stage].peak_bytes or 0) / 1e6 if run.done(stage) else None
 
-    return [
+    charts = [
         chart("Held-out friends in the top ten", lambda run, name: run.recall.get(name), RANKERS, format=".0%"),
         chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", shows=[0.99, 1]),
         chart(
@@ -45,6 +45,7 @@ def night_charts(history: list[Manifest]) -> list[Chart]:
         chart("Seconds per stage", seconds, STAGES, bars=True),
         chart("Peak memory per stage, MB", megabytes, STAGES),
     ]
+    return [each for each in charts if any(y is not None for series in each["series"] for y in series["y"])]
 
 
 def training_chart(run: Manifest) -> Chart:
