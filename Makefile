@@ -3,6 +3,8 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# uv installs no bytecode, so without Python's own cache each new process would compile Airflow and pandas again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint airflow benchmarks-env pins
 
@@ -10,7 +12,7 @@ demo: .venv/.demo
 	$(BIN)/uppsne demo
 
 test: .venv/.dev .venv/.browser
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 quick: .venv/.dev
 	$(BIN)/pytest -m "not slow"

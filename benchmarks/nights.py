@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import peers
-from benchmarks.graphs import Dataset, print_header, print_row
+from benchmarks.graphs import Benchmark, print_header, print_row
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.job import neo4j_job
@@ -23,8 +23,8 @@ from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.arrays import Flags, Floats, row_dots
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.pipeline.manifest import Options
-from uppsne_core.pipeline.models import load_model
 from uppsne_core.pipeline.runner import run_job
+from uppsne_core.pipeline.states import committed
 
 SEEDS = 5  # for the small change, whose cost differs by a few tenths of a point between them
 
@@ -43,15 +43,15 @@ class Night(NamedTuple):
 class Simulation:
     """Users and friendships arrive in a fixed random order, in a database that is emptied first."""
 
-    def __init__(self, dataset: Dataset, database: Database, state: Path, seed: int = 0) -> None:
+    def __init__(self, benchmark: Benchmark, database: Database, state: Path, seed: int = 0) -> None:
         database.write("MATCH (n) DETACH DELETE n")
-        self.dataset, self.database, rng = dataset, database, np.random.default_rng(seed)
-        self.user_lots, self.pair_lots = rng.random(len(dataset.keys)), rng.random(len(dataset.known.low))
+        self.benchmark, self.database, rng = benchmark, database, np.random.default_rng(seed)
+        self.user_lots, self.pair_lots = rng.random(len(benchmark.keys)), rng.random(len(benchmark.known.sources))
         graph = {
             "label": "User",
             "key": "id",
             "relationships": ["FRIEND"],
-            "attributes": dataset.attributes.column_names,
+            "attributes": benchmark.attributes.column_names,
         }
         self.config = Config.model_validate(
             {
@@ -65,24 +65,24 @@ class Simulation:
 
     def night(self, share: float, replace: bool = False) -> Night:
         """Bring the database up to this share of the users, and of the friendships among them, and run."""
-        keys, known, joined = self.dataset.keys, self.dataset.known, self.user_lots < share
-        due = joined[known.low] & joined[known.high] & (self.pair_lots < share)
+        keys, known, joined = self.benchmark.keys, self.benchmark.known, self.user_lots < share
+        due = joined[known.sources] & joined[known.targets] & (self.pair_lots < share)
         new, rows = known.take(due & ~self.loaded), np.cumsum(joined) - 1
         self.loaded = due
         Loader(self.database).load(
             keys.filter(joined),
-            self.dataset.attributes.filter(joined),
-            new._replace(low=rows[new.low], high=rows[new.high]),
+            self.benchmark.attributes.filter(joined),
+            new._replace(sources=rows[new.sources], targets=rows[new.targets]),
         )
         run = run_job(job := neo4j_job(self.config, self.database), Options(replace=replace))
         vectors, trained = np.zeros((2, len(keys), run.model.dimensions), np.float32)
-        trained[joined] = load_model(job.store.folder(run.id)).vectors
+        trained[joined] = job.trained(run.id).array("vectors")
         vectors[joined] = self.database.value("MATCH (u:User) WITH u ORDER BY u.id RETURN collect(u.embedding)")
-        friends = [self.dataset.recall(by_cosine(each), most_askers=len(keys)) for each in (vectors, trained)]
+        friends = [self.benchmark.recall(by_cosine(each), most_queries=len(keys)) for each in (vectors, trained)]
         return Night(
             vectors,
-            run.figure("train", "walks") or 0,
-            100 * (run.figure("publish", "written") or 0) / joined.sum(),
+            committed(run.figures.train).walks,
+            100 * committed(run.figures.publish).written / joined.sum(),
             *friends,
         )
 
@@ -135,10 +135,10 @@ def a_month_of_growth(simulation: Simulation, plot: Path) -> None:
 
 
 def main(folder: Path, plot: Path) -> None:
-    dataset = Dataset.read(folder)
+    benchmark = Benchmark.read(folder)
     with peers.server() as (database, _), TemporaryDirectory() as state:
-        one_small_change(Simulation(dataset, database, Path(state, str(seed)), seed) for seed in range(SEEDS))
-        a_month_of_growth(Simulation(dataset, database, Path(state, "growth")), plot)
+        one_small_change(Simulation(benchmark, database, Path(state, str(seed)), seed) for seed in range(SEEDS))
+        a_month_of_growth(Simulation(benchmark, database, Path(state, "growth")), plot)
 
 
 if __name__ == "__main__":

@@ -12,14 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import peers
-from benchmarks.graphs import Dataset, hide_some, print_header, print_row
+from benchmarks.graphs import Benchmark, hide_some, print_header, print_row
 from uppsne_core import UPPSNE
 from uppsne_core.arrays import unit_rows
 from uppsne_core.evaluation.labels import classification_accuracy, clustering_scores
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.evaluation.scorecard import profile_features
-from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import fresh_model
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training.starts import fresh_model
 
 # Tables 3 and 4 of Zhang, Yin, Zhu and Zhang (IJCAI 2017): accuracy in percent, at 1% to 10% of training users.
 QUOTED = {
@@ -47,47 +47,47 @@ SPLITS = 4  # one has only 40 to 200 newcomers
 SWEEPS = {"dimensions": range(32, 257, 32), "walks": range(1, 9), "window": range(4, 21, 2)}
 
 
-def contenders(dataset: Dataset) -> tuple[dict[str, Any], list[float]]:
+def contenders(benchmark: Benchmark) -> tuple[dict[str, Any], list[float]]:
     """Each method's features on the whole graph, and the exact solver's objective."""
-    graph = dataset.graph(dataset.everything)
+    graph = benchmark.graph(benchmark.everything)
     fits = {
-        f"`profile`, {name}": UPPSNE("profile", **options).fit(graph.matrix(), dataset.attributes)
+        f"`profile`, {name}": UPPSNE("profile", **options).fit(graph.matrix(), benchmark.attributes)
         for name, options in SOLVERS.items()
     }
     features: dict[str, Any] = {name: fit.embedding_ for name, fit in fits.items()}
-    features["`joint`"] = UPPSNE().fit_transform(graph.matrix(), dataset.attributes)
+    features["`joint`"] = UPPSNE().fit_transform(graph.matrix(), benchmark.attributes)
     features["DeepWalk"] = unit_rows(peers.deepwalk(graph)[0])
-    features["profile only"] = profile_features(dataset.data().profiles)
+    features["profile only"] = profile_features(benchmark.data().profiles)
     return features, fits["`profile`, exact"].losses_
 
 
-def newcomer_recalls(dataset: Dataset, seed: int) -> list[float]:
+def newcomer_recalls(benchmark: Benchmark, seed: int) -> list[float]:
     """Of an untrained μ and of each solver's, on one random split."""
-    split = replace(dataset, known=hide_some(dataset.everything, len(dataset.keys), seed))
+    split = replace(benchmark, known=hide_some(benchmark.everything, len(benchmark.keys), seed))
     models = [fresh_model(split.data(), ModelSettings(kind="profile"))]
     for options in SOLVERS.values():
         models.append(UPPSNE("profile", **options).fit(split.graph().matrix(), split.attributes).model_)
     return [split.recall(by_cosine(model.vectors), newcomers=True) for model in models]
 
 
-def print_newcomers(datasets: dict[str, Dataset]) -> None:
+def print_newcomers(benchmarks: dict[str, Benchmark]) -> None:
     print_header("newcomers' friends found, %", "untrained μ", *SOLVERS)
-    for name, dataset in datasets.items():
-        print_row(name, *np.mean([newcomer_recalls(dataset, seed) for seed in range(SPLITS)], axis=0))
+    for name, benchmark in benchmarks.items():
+        print_row(name, *np.mean([newcomer_recalls(benchmark, seed) for seed in range(SPLITS)], axis=0))
 
 
-def plot_sensitivity(datasets: dict[str, Dataset], path: Path) -> None:
+def plot_sensitivity(benchmarks: dict[str, Benchmark], path: Path) -> None:
     figure = Figure(figsize=(11, 3), layout="constrained")
     for axes, (setting, values) in zip(figure.subplots(1, 3, sharey=True), SWEEPS.items(), strict=True):
         for name in QUOTED:
-            dataset, adjacency = datasets[name], datasets[name].graph(datasets[name].everything).matrix()
+            benchmark, adjacency = benchmarks[name], benchmarks[name].graph(benchmarks[name].everything).matrix()
             fits = (
-                UPPSNE("profile").set_params(**{setting: value}).fit_transform(adjacency, dataset.attributes)
+                UPPSNE("profile").set_params(**{setting: value}).fit_transform(adjacency, benchmark.attributes)
                 for value in values
             )
             axes.plot(
                 values,
-                [100 * classification_accuracy(vectors, dataset.labels, 0.05) for vectors in fits],
+                [100 * classification_accuracy(vectors, benchmark.labels, 0.05) for vectors in fits],
                 "o-",
                 label=name,
             )
@@ -98,11 +98,11 @@ def plot_sensitivity(datasets: dict[str, Dataset], path: Path) -> None:
 
 
 def main(data: Path, plots: Path) -> None:
-    datasets = {name: Dataset.read(data / name) for name in (*QUOTED, "ego-facebook")}
+    benchmarks = {name: Benchmark.read(data / name) for name in (*QUOTED, "ego-facebook")}
     plots.mkdir(parents=True, exist_ok=True)
     convergence = Figure(figsize=(11, 3), layout="constrained")
-    for axes, (name, dataset) in zip(convergence.subplots(1, 3), datasets.items(), strict=True):
-        features, objective = contenders(dataset)
+    for axes, (name, benchmark) in zip(convergence.subplots(1, 3), benchmarks.items(), strict=True):
+        features, objective = contenders(benchmark)
         axes.plot(objective)
         axes.set(title=name, xlabel="iteration", ylabel="objective (Eq. 10)")
         if name in QUOTED:
@@ -110,17 +110,20 @@ def main(data: Path, plots: Path) -> None:
             for method, matrix in features.items():
                 print_row(
                     method,
-                    *(100 * classification_accuracy(matrix, dataset.labels, percent / 100) for percent in range(1, 11)),
+                    *(
+                        100 * classification_accuracy(matrix, benchmark.labels, percent / 100)
+                        for percent in range(1, 11)
+                    ),
                 )
             for method, row in QUOTED[name].items():
                 print_row(f"{method} (quoted)", *row.split())
         else:
             print_header(f"k-means on {name}", "accuracy, %", "NMI, %")
             for method, matrix in features.items():
-                print_row(method, *(100 * score for score in clustering_scores(matrix, dataset.labels)))
+                print_row(method, *(100 * score for score in clustering_scores(matrix, benchmark.labels)))
     convergence.savefig(plots / "convergence.png", dpi=90)
-    print_newcomers(datasets)
-    plot_sensitivity(datasets, plots / "sensitivity.png")
+    print_newcomers(benchmarks)
+    plot_sensitivity(benchmarks, plots / "sensitivity.png")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from gensim.models import Word2Vec
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sandbox import DEFAULT_VERSION, Sandbox, download
 from uppsne_core.arrays import Floats, unit_rows
-from uppsne_core.graph import Graph
+from uppsne_core.data.graph import Graph
 
 THREADS = 2
 GDS_VERSION = "2.13.9"

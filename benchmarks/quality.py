@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.graphs import Dataset, print_header, print_row
+from benchmarks.graphs import Benchmark, print_header, print_row
 from uppsne_core import UPPSNE
 from uppsne_core.evaluation.neighbours import by_cosine, by_mutual_friends
 
@@ -14,14 +14,14 @@ from uppsne_core.evaluation.neighbours import by_cosine, by_mutual_friends
 def main(folders: list[Path]) -> None:
     print_header("graph", "friends", "newcomers", "label@5", "FastRP's friends", "Adamic–Adar's friends")
     for folder in folders:
-        dataset = Dataset.read(folder)
-        graph = dataset.graph()
-        seeds = [UPPSNE(random_state=seed).fit_transform(graph.matrix(), dataset.attributes) for seed in range(3)]
-        ours = np.mean([dataset.scores(vectors) for vectors in seeds], axis=0)
+        benchmark = Benchmark.read(folder)
+        graph = benchmark.graph()
+        seeds = [UPPSNE(random_state=seed).fit_transform(graph.matrix(), benchmark.attributes) for seed in range(3)]
+        ours = np.mean([benchmark.scores(vectors) for vectors in seeds], axis=0)
         fastrp = max(
-            dataset.recall(by_cosine(peers.fastrp(graph, weights))) for weights in peers.FASTRP_WEIGHTS.values()
+            benchmark.recall(by_cosine(peers.fastrp(graph, weights))) for weights in peers.FASTRP_WEIGHTS.values()
         )
-        print_row(folder.name, *ours, fastrp, dataset.recall(by_mutual_friends(graph)))
+        print_row(folder.name, *ours, fastrp, benchmark.recall(by_mutual_friends(graph)))
 
 
 if __name__ == "__main__":

@@ -5,17 +5,17 @@ import time
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.graphs import Dataset, print_header, print_row
+from benchmarks.graphs import Benchmark, print_header, print_row
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.arrays import Floats
-from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import fresh_model
-from uppsne_core.training import train
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training.loop import train
+from uppsne_core.training.starts import fresh_model
 
 
-def timed_fit(dataset: Dataset, threads: int) -> tuple[Floats, float]:
+def timed_fit(benchmark: Benchmark, threads: int) -> tuple[Floats, float]:
     """The best of three. As for the peers, the time starts with the graph and the features in memory."""
-    data, settings, seconds = dataset.data(), ModelSettings(threads=threads), []
+    data, settings, seconds = benchmark.data(), ModelSettings(threads=threads), []
     for _ in range(3):
         began = time.perf_counter()
         model = fresh_model(data, settings)
@@ -27,15 +27,15 @@ def timed_fit(dataset: Dataset, threads: int) -> tuple[Floats, float]:
 def main(folders: list[Path]) -> None:
     print_header("graph", "method", "seconds", "× uppsne's time", "friends", "newcomers", "label@5")
     for folder in folders:
-        dataset = Dataset.read(folder)
-        results = {"uppsne": timed_fit(dataset, 2), "uppsne, one thread": timed_fit(dataset, 1)}
-        results["DeepWalk"] = peers.deepwalk(dataset.graph())
+        benchmark = Benchmark.read(folder)
+        results = {"uppsne": timed_fit(benchmark, 2), "uppsne, one thread": timed_fit(benchmark, 1)}
+        results["DeepWalk"] = peers.deepwalk(benchmark.graph())
         with peers.server(with_gds=True) as (database, _):
-            Loader(database).load(dataset.keys, dataset.attributes.select([]), dataset.known)
+            Loader(database).load(benchmark.keys, benchmark.attributes.select([]), benchmark.known)
             results["GDS Node2Vec"] = peers.gds(database, "node2vec")
             results["GDS FastRP"] = peers.gds(database, "fastRP")
         for name, (vectors, seconds) in results.items():
-            print_row(folder.name, name, seconds, f"{seconds / results['uppsne'][1]:.2f}", *dataset.scores(vectors))
+            print_row(folder.name, name, seconds, f"{seconds / results['uppsne'][1]:.2f}", *benchmark.scores(vectors))
 
 
 if __name__ == "__main__":

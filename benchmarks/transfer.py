@@ -12,7 +12,7 @@ import neo4j
 from upath import UPath
 
 from benchmarks import peers
-from benchmarks.graphs import Dataset, print_header, print_row
+from benchmarks.graphs import Benchmark, print_header, print_row
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.database import Database
@@ -59,7 +59,7 @@ def compare_reads(database: Database, job: Job, count: int) -> None:
 def compare_writes(database: Database, job: Job, config: Config, run_id: str) -> None:
     publication = publication_of(job, job.store.load(run_id))
     store = VectorStore(database, Names(config), Claim.for_run(database, config.output_id, publication.run))
-    keys, vectors = publication.keys.to_pylist(), publication.model.vectors
+    keys, vectors = publication.keys.to_pylist(), publication.vectors[:]
 
     def python_lists() -> None:
         for start in range(0, len(keys), BATCH):
@@ -78,8 +78,8 @@ def compare_writes(database: Database, job: Job, config: Config, run_id: str) ->
     print_row("writing vectors", f"{len(keys) / ours:,.0f}", f"{len(keys) / theirs:,.0f}", theirs / ours)
 
 
-def signup_milliseconds(database: Database, config: Config, dataset: Dataset) -> float:
-    profiles = [profile | {"id": -1 - row} for row, profile in enumerate(dataset.attributes[:300].to_pylist())]
+def signup_milliseconds(database: Database, config: Config, benchmark: Benchmark) -> float:
+    profiles = [profile | {"id": -1 - row} for row, profile in enumerate(benchmark.attributes[:300].to_pylist())]
     database.write("UNWIND $profiles AS profile CREATE (u:User) SET u = profile", profiles=profiles)
     query = cookbook.query("signup", config)
     (seconds,) = median_seconds(
@@ -89,24 +89,24 @@ def signup_milliseconds(database: Database, config: Config, dataset: Dataset) ->
 
 
 def main(folder: Path) -> None:
-    dataset = Dataset.read(folder)
+    benchmark = Benchmark.read(folder)
     with peers.server() as (database, _), TemporaryDirectory() as scratch:
-        Loader(database).load(dataset.keys, dataset.attributes, dataset.everything)
+        Loader(database).load(benchmark.keys, benchmark.attributes, benchmark.everything)
         (path := Path(scratch, "uppsne.toml")).write_text(
             'graph = {label = "User", key = "id", relationships = ["FRIEND"], '
-            f"attributes = {json.dumps(dataset.attributes.column_names)}}}\n"
+            f"attributes = {json.dumps(benchmark.attributes.column_names)}}}\n"
             'output = {property = "embedding", signup = true}'
         )
         config = Config.load(path)
         job = neo4j_job(config, database)
         run = run_job(job, Options(dry_run=True))
         print_header("work", "uppsne, per second", "driver loop, per second", "ratio")
-        compare_reads(database, job, len(dataset.everything.low))
+        compare_reads(database, job, len(benchmark.everything.sources))
         compare_writes(database, job, config, run.id)
         run.options.dry_run = False
         job.store.save(run)
         finish(job, run.id)
-        print(f"\nThe sign-up query takes {signup_milliseconds(database, config, dataset):.1f} ms (median).")
+        print(f"\nThe sign-up query takes {signup_milliseconds(database, config, benchmark):.1f} ms (median).")
 
 
 if __name__ == "__main__":

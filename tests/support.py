@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import scipy.sparse as sp
 from typer.testing import CliRunner
 from upath import UPath
 
@@ -18,12 +19,19 @@ from uppsne_connectors.files.sink import FileSink
 from uppsne_connectors.files.source import FileSource
 from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_connectors.neo4j.load import Loader
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.synthetic import synthetic_network
+from uppsne_core.io.parquet import read_table
+from uppsne_core.methods.registry import hyperparameters_of
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.pipeline.figures import STAGES
 from uppsne_core.pipeline.manifest import Options
-from uppsne_core.pipeline.runner import run_job
-from uppsne_core.pipeline.snapshot import read_table
+from uppsne_core.pipeline.runner import draft, run_job, run_stage
 from uppsne_core.pipeline.stages import Job
 from uppsne_core.pipeline.store import Store
-from uppsne_core.synthetic import synthetic_network
 
 ROOT = Path(__file__).parent.parent
 UPPSNE = [sys.executable, "-m", "uppsne_connectors"]
@@ -42,6 +50,13 @@ def command(*arguments, **options):
 def frames(n_users=600, n_friendships=6000, **options):
     users, edges = synthetic_network(n_users, n_friendships, **options).tables()
     return users.to_pandas(), edges.to_pandas()
+
+
+def dataset(n_users, n_friendships):
+    _, attributes, links = synthetic_network(n_users, n_friendships)
+    values = value_table(attributes.to_pydict())
+    encoder = ProfileEncoder().refit(values)
+    return Dataset(links.graph(n_users), encoder, encoder.encode(values, n_users))
 
 
 def read_vectors(path):
@@ -83,7 +98,32 @@ def wipe(database):
         pass
 
 
-class Deployment:
+class Site:
+    """What tests do alike to a real database and to the one in memory."""
+
+    def run(self, **options):
+        return run_job(self.job(), Options(**options))
+
+    def assert_holds(self, run):
+        """Every user holds a vector of the run's lineage, as near to the run's own as promised."""
+        made, held, record = read_vectors(self.store.export(run.id)), self.vectors(), self.record()
+        assert list(held.index) == list(made.index) == self.keys()
+        assert cosines(held, made).min() >= 0.995 - 1e-6
+        assert self.lineages() == {run.lineage}
+        assert (record["run"], record["status"]) == (run.id, "complete")
+
+    def lineages(self):
+        return {stamp.split("/")[0] for stamp in self.stamps().values()}
+
+    def befriend(self, count, seed=0):
+        """Add friendships between friends of friends."""
+        ends = np.array(self.pairs()).T
+        known = Links.clean(ends.max() + 1, *ends).graph(ends.max() + 1).matrix()
+        open_pairs = np.transpose(sp.triu((known @ known > 0) > (known > 0), 1).nonzero())
+        self.link(np.random.default_rng(seed).permutation(open_pairs)[:count].tolist())
+
+
+class Deployment(Site):
     """A synthetic network in a database, and a config file for it."""
 
     def __init__(self, database, folder, n_users=400, n_friendships=3000, config=CONFIG, **options):
@@ -96,6 +136,10 @@ class Deployment:
     def config(self):
         return Config.load(self.path)
 
+    @property
+    def store(self):
+        return self.config.store()
+
     def edit(self, old, new):
         assert old in self.path.read_text()
         self.path.write_text(self.path.read_text().replace(old, new))
@@ -106,40 +150,59 @@ class Deployment:
     def job(self, **options):
         return neo4j_job(self.config, self.database, **options)
 
-    def run(self, **options):
-        return run_job(self.job(), Options(**options))
+    def on_another_machine(self, folder):
+        return Deployment(self.database, folder, n_users=0)
+
+    def keys(self):
+        return self.database.value("MATCH (u:User) WITH u ORDER BY u.id RETURN collect(u.id)")
+
+    def pairs(self):
+        return sorted(map(tuple, self.database.value("MATCH (a:User)-[:FRIEND]->(b) RETURN collect([a.id, b.id])")))
 
     def vectors(self, name="embedding"):
-        rows = self.database.read(
-            "MATCH (u:User) WHERE u[$name] IS NOT NULL RETURN u.id, u[$name] ORDER BY u.id", name=name
+        rows = self.database.value(
+            "MATCH (u:User) WHERE u[$name] IS NOT NULL WITH u ORDER BY u.id RETURN collect([u.id, u[$name]])", name=name
         )
-        return pd.DataFrame([row[1] for row in rows], index=[row[0] for row in rows], dtype=np.float32)
+        return pd.DataFrame(np.array([row[1] for row in rows], np.float32), index=[row[0] for row in rows])
 
-    def assert_holds(self, run):
-        """Every user holds a vector of the run's lineage, as near to the run's own as promised."""
-        made, held = read_vectors(self.config.store().export(run.id)), self.vectors()
-        assert (
-            list(held.index)
-            == list(made.index)
-            == self.database.value("MATCH (u:User) WITH u ORDER BY u.id RETURN collect(u.id)")
-        )
-        assert cosines(held, made).min() >= 0.995 - 1e-6
-        assert self.lineages() == {run.lineage}
-        assert self.database.value("MATCH (o:UppsneOutput) RETURN [o.run, o.status]") == [run.id, "complete"]
+    def stamps(self):
+        query = "MATCH (u:User) WHERE u.embedding_uppsne IS NOT NULL RETURN collect([u.id, u.embedding_uppsne])"
+        return dict(self.database.value(query))
 
-    def lineages(self):
-        return set(self.database.value("MATCH (u:User) RETURN collect(DISTINCT split(u.embedding_uppsne, '/')[0])"))
+    def record(self):
+        return self.database.value("MATCH (o:UppsneOutput) RETURN properties(o)")
 
-    def befriend(self, count, seed=0):
-        """Add friendships between friends of friends."""
-        pairs = self.database.value(
-            "MATCH (a:User)--()--(b:User) WHERE a.id < b.id AND (a.id + b.id) % 7 = 0 AND NOT (a)--(b) "
-            "WITH DISTINCT a.id AS a, b.id AS b ORDER BY a, b RETURN collect([a, b])"
-        )
-        chosen = np.random.default_rng(seed).permutation(pairs)[:count].tolist()
+    def application_data(self):
+        return dump(self.database, without_ours=True)
+
+    def link(self, pairs):
         self.database.write(
-            "UNWIND $pairs AS p MATCH (a:User {id: p[0]}), (b:User {id: p[1]}) CREATE (a)-[:FRIEND]->(b)", pairs=chosen
+            "UNWIND $pairs AS p MATCH (a:User {id: p[0]}), (b:User {id: p[1]}) CREATE (a)-[:FRIEND]->(b)", pairs=pairs
         )
+
+    def add_users(self, keys):
+        self.database.write("UNWIND $keys AS key CREATE (:User {id: key})", keys=list(keys))
+
+    def delete_users(self, keys):
+        self.database.write("MATCH (u:User) WHERE u.id IN $keys DETACH DELETE u", keys=list(keys))
+
+    def set_vector(self, key, vector):
+        self.database.write("MATCH (u:User {id: $key}) SET u.embedding = $vector", key=key, vector=vector)
+
+
+def run_with(site, task, action, **options):
+    """Run the job, and call `action` once when that task first reports."""
+    pending = [action]
+    job = site.job(progress=lambda name, *_: name == task and pending and pending.pop()())
+    return run_job(job, Options(**options))
+
+
+def up_to_the_gate(job):
+    run = draft(job, Options())
+    job.store.save(run)
+    for stage in STAGES[: STAGES.index("publish")]:
+        run_stage(job, run.id, stage)
+    return run.id
 
 
 def dump(database, without_ours=False):
@@ -148,16 +211,25 @@ def dump(database, without_ours=False):
     def kept(name):
         return not (without_ours and (name.lower().startswith("uppsne") or "embedding" in name))
 
+    listed = "[name IN keys(n) WHERE NOT ($theirs AND name CONTAINS 'embedding') | [name, n[name]]]"
+    found = database.value(f"MATCH (n) RETURN collect([elementId(n), labels(n), {listed}])", theirs=without_ours)
     nodes = {
-        node_id: (sorted(filter(kept, labels)), {name: value for name, value in properties.items() if kept(name)})
-        for node_id, labels, properties in database.read("MATCH (n) RETURN elementId(n), labels(n), properties(n)")
+        node_id: (sorted(filter(kept, labels)), {name: value for name, value in properties if kept(name)})
+        for node_id, labels, properties in found
         if any(map(kept, labels))
     }
-    links = database.read(
-        "MATCH (a)-[r]->(b) RETURN elementId(a), type(r), elementId(b), properties(r) ORDER BY elementId(r)"
+    links = database.value(
+        "MATCH (a)-[r]->(b) RETURN collect([elementId(r), elementId(a), type(r), elementId(b), r {.*}])"
     )
     return (
         nodes,
-        list(map(list, links)),
+        sorted(links),
         sorted(filter(kept, (name for (name,) in database.read("SHOW INDEXES YIELD name")))),
+    )
+
+
+def with_hyperparameters(monkeypatch, **changes):
+    """Make every model start from these, in place of its defaults."""
+    monkeypatch.setattr(
+        ModelSettings, "hyperparameters", lambda self: hyperparameters_of(self.kind)(**self.overrides | changes)
     )

@@ -16,6 +16,10 @@ class GateError(UppsneError):
     """The run's vectors failed the quality gate."""
 
 
+class Overtaken(UppsneError):
+    """Another run has claimed the output."""
+
+
 class TransientError(UppsneError):
     """A failure that may pass, so the run is worth repeating."""
 

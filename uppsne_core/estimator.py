@@ -2,23 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from uppsne_core import exact
 from uppsne_core.arrays import Floats
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import raw_columns, value_table
 from uppsne_core.errors import InputError
-from uppsne_core.graph import Friendships
-from uppsne_core.model import Model
-from uppsne_core.profiles.encoder import ProfileEncoder
-from uppsne_core.profiles.table import raw_columns, value_table
-from uppsne_core.settings import ModelKind, ModelSettings, explained
-from uppsne_core.starting import Data, fresh_model
-from uppsne_core.storage import atomic
-from uppsne_core.training import train
+from uppsne_core.methods.interface import Solver
+from uppsne_core.methods.model_file import ModelFile, save_model
+from uppsne_core.methods.registry import ModelKind, method_of
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.settings import explained
+from uppsne_core.training.loop import train
+from uppsne_core.training.starts import fresh_model
 
 
 class UPPSNE(BaseEstimator):  # type: ignore[misc]
@@ -32,7 +33,7 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
         model: ModelKind = "joint",
         *,
         dimensions: int = 128,
-        solver: Literal["streaming", "exact"] = "streaming",
+        solver: str = "streaming",
         rounds: int = 50,
         walks: int | None = None,
         window: int | None = None,
@@ -55,10 +56,9 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
     def fit(self, adjacency: Any, profiles: Any = None) -> Self:
         """Learn from a square adjacency matrix, and from profiles with a row for each of its users."""
         settings = self._settings()
-        friendships = Friendships.from_adjacency(adjacency, self.weighted)
+        links = Links.from_adjacency(adjacency, self.weighted)
         n_users = adjacency.shape[0] if hasattr(adjacency, "shape") else len(adjacency)
-        if self.solver == "exact":
-            exact.refuse_large(n_users)
+        solver = self._solver(n_users)
         columns, n_profiles = ({}, n_users) if profiles is None else raw_columns(profiles)
         if n_profiles != n_users:
             raise InputError(f"There are {n_profiles:,} profiles for {n_users:,} users. Give one row for each user.")
@@ -66,11 +66,9 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"categories names {sorted(unknown)}, which the profiles lack. Check the spelling.")
         values = value_table(columns, self.categories)
         encoder = ProfileEncoder().refit(values)
-        data = Data(friendships.graph(n_users), encoder, encoder.encode(values, n_users))
+        data = Dataset(links.graph(n_users), encoder, encoder.encode(values, n_users))
         model = fresh_model(data, settings)
-        self.losses_ = (
-            exact.solve(model, data, settings) if self.solver == "exact" else train(model, data, settings).losses
-        )
+        self.losses_ = solver.solve(model, data, settings) if solver else train(model, data, settings).losses
         self.model_ = model
         return self
 
@@ -86,33 +84,40 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
         """Vectors for people who have no friends yet."""
         check_is_fitted(self)
         columns, n_users = raw_columns(profiles)
-        known = {column.attribute for column in self.model_.encoder.columns}
+        known = {column.attribute for column in self.model_.map.encoder.columns}
         values = value_table({name: columns[name] for name in columns if name in known}, self.categories)
-        return self.model_.map_profiles(self.model_.encoder.encode(values, n_users))
+        return self.model_.map(self.model_.map.encoder.encode(values, n_users))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of arrays and JSON, with no pickle."""
         check_is_fitted(self)
         parameters = self.get_params() | {"categories": list(self.categories)}
         parameters = {name: value.item() if hasattr(value, "item") else value for name, value in parameters.items()}
-        with atomic(path) as file:
-            self.model_.save(file, {"parameters": parameters, "losses": self.losses_})
+        save_model(path, self.model_, {"parameters": parameters, "losses": self.losses_})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a file from `save`, or the `model.npz` in a run's folder."""
-        with Path(path).open("rb") as file:
-            model, notes = Model.load(file)
-        estimator = cls(**notes["parameters"])
-        estimator.model_, estimator.losses_ = model, notes["losses"]
+        file = ModelFile(path)
+        estimator = cls(**file.notes["parameters"])
+        estimator.model_, estimator.losses_ = file.whole(), file.notes["losses"]
         return estimator
 
-    def _settings(self) -> ModelSettings:
-        if (self.model, self.solver) not in {("joint", "streaming"), ("profile", "streaming"), ("profile", "exact")}:
+    def _solver(self, n_users: int) -> Solver | None:
+        """None stands for the training loop."""
+        solvers = {"streaming": None, **method_of(self.model).solvers}
+        if self.solver not in solvers:
             raise InputError(
-                f"There is no model {self.model!r} with solver {self.solver!r}. "
-                "'joint' has the solver 'streaming', and 'profile' has 'streaming' and 'exact'."
+                f"There is no model {self.model!r} with solver {self.solver!r}. Its solvers are: {', '.join(solvers)}."
             )
+        if (solver := solvers[self.solver]) and n_users > solver.most_users:
+            raise InputError(
+                f"The {self.solver} solver takes at most {solver.most_users:,} users, and this graph has {n_users:,}. "
+                "Use solver='streaming'."
+            )
+        return solver
+
+    def _settings(self) -> ModelSettings:
         with explained("the parameters"):
             return ModelSettings(
                 kind=self.model,

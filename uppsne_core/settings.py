@@ -1,14 +1,11 @@
-"""The settings of the job itself. Connectors add their own."""
+"""How settings are checked, and those of the gate. The methods and the connectors add their own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from uppsne_core.errors import InputError, suggest
-
-ModelKind = Literal["joint", "profile"]
 
 
 class Section(BaseModel):
@@ -21,22 +18,6 @@ class Section(BaseModel):
             if name not in cls.model_fields:
                 raise ValueError(f"unknown setting {name!r}. {suggest(name, cls.model_fields)}")
         return given
-
-
-class ModelSettings(Section):
-    kind: ModelKind = "joint"
-    dimensions: int = Field(default=128, ge=8, le=2048, multiple_of=2)
-    seed: int = Field(default=0, ge=0)
-    rounds: int = Field(default=50, ge=1, le=10_000)
-    walks: int | None = Field(default=None, ge=1, le=1000)
-    window: int | None = Field(default=None, ge=1, le=100)
-    threads: int | None = Field(default=None, ge=1, le=1024)
-
-    @model_validator(mode="after")
-    def _window_is_for_profile(self) -> Self:
-        if self.window is not None and self.kind == "joint":
-            raise ValueError("window is a setting of the 'profile' model. Remove it, or choose that model.")
-        return self
 
 
 class GateSettings(Section):

@@ -9,8 +9,9 @@ from urllib.parse import quote, urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from uppsne_core.errors import InputError, suggest
+from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.store import Store
-from uppsne_core.settings import GateSettings, ModelSettings, Section, explained
+from uppsne_core.settings import GateSettings, Section, explained
 
 Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]+$")]
 

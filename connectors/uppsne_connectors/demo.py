@@ -4,8 +4,8 @@ from pathlib import Path
 
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.load import Loader
+from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.progress import Progress, quiet
-from uppsne_core.synthetic import synthetic_network
 
 USERS = 5000
 CONFIG = """\

@@ -12,7 +12,7 @@ from moto.server import ThreadedMotoServer
 
 from tests.support import ROOT, Deployment, cosines
 from uppsne_connectors.neo4j.sandbox import free_port
-from uppsne_core.pipeline.manifest import STAGES
+from uppsne_core.pipeline.figures import STAGES
 
 NIGHTLY, ROLLBACK = "uppsne_users", "uppsne_users_rollback"
 
@@ -51,7 +51,7 @@ def states(answer):
 def test_two_nights_a_failed_gate_and_a_rollback(database, airflow_env, bucket, servers):
     config = (ROOT / "dags/uppsne.toml").read_text().replace('"../uppsne-state"', '"s3://state/uppsne"\nkeep_runs = 3')
     site = Deployment(database, Path(airflow_env["AIRFLOW_HOME"], "dags"), config=config)
-    history = site.config.store().history
+    history = site.store.history
     with dag_runner(airflow_env | bucket) as run:
         misspelt = run(NIGHTLY, dryrun=True)
         assert (states(misspelt), misspelt["tries"]["check"]) == (["failed", *["upstream_failed"] * 7], 1)

@@ -100,7 +100,7 @@ def page(browser):
 
 def test_the_scheduler_publishes_and_wakes_downstream_dags(airflow, servers):
     assert (airflow.first["state"], airflow.first["logical_date"]) == ("success", None)
-    airflow.site.assert_holds(airflow.site.config.store().history()[0])
+    airflow.site.assert_holds(airflow.site.store.history()[0])
     assert eventually(lambda: airflow.api.get("/api/v2/dags/downstream/dagRuns").json()["dag_runs"])
     assert "Training: 50 of 50" in next(airflow.home.glob("logs/*uppsne_users/*/task_id=train/*.log")).read_text()
     files = [file.read_bytes() for file in airflow.home.rglob("*") if file.is_file()]
@@ -132,7 +132,7 @@ def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
             page.wait_for_timeout(1000)
             page.screenshot(path=f"{folder}/{name}.png")
 
-    run, url, frame = airflow.site.config.store().history()[0], airflow.login.url, page.frame_locator("iframe")
+    run, url, frame = airflow.site.store.history()[0], airflow.login.url, page.frame_locator("iframe")
     page.goto(url)
     page.locator("input[name=username]").fill(airflow.login.username)
     page.locator("input[name=password]").fill(airflow.login.password)
@@ -143,7 +143,7 @@ def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
 
     page.goto(f"{url}/dags/uppsne_users")
     page.locator("a[href$='plugin/uppsne-dag']").click()
-    expect(frame.locator(".tiles")).to_contain_text(f"{run.recall['vectors']:.1%}")
+    expect(frame.locator(".tiles")).to_contain_text(f"{run.figures.gate.recall['vectors']:.1%}")
     expect(frame.locator(".chart .main-svg .cartesianlayer")).to_have_count(5)  # a first night has no drift
     assert frame.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
     shot("dag")
@@ -165,20 +165,20 @@ def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
     page.goto(f"{url}/dags/uppsne_users/plugin/uppsne-dag")
     expect(frame.locator(".banner.bad")).to_contain_text("coverage lost: school")
     shot("rejected-dark")
-    frame.get_by_role("link", name=airflow.site.config.store().history()[-1].id).click()
+    frame.get_by_role("link", name=airflow.site.store.history()[-1].id).click()
     expect(frame.locator("#gate .bad").first).to_have_text("failed")
 
 
 def test_the_report_is_the_run_page_in_one_file(airflow, page, tmp_path):
-    run = airflow.site.config.store().history()[0]
+    run = airflow.site.store.history()[0]
     cli("report", run.id, "--config", airflow.site.path, "--out", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator(".tiles")).to_contain_text(f"{run.figure('verify', 'index recall'):.1%}")
+    expect(page.locator(".tiles")).to_contain_text(f"{run.figures.verify.index_recall:.1%}")
     expect(page.locator("#map .point").first).to_be_visible()
 
 
 def test_each_route_needs_a_login_and_the_right_to_read_that_dag(airflow):
-    run = airflow.site.config.store().history()[0]
+    run = airflow.site.store.history()[0]
     paths = [
         "dags/uppsne_users",
         f"dags/uppsne_users/history/{run.id}",

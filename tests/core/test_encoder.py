@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from uppsne_core.data.profiles import encoder as encoding
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.values import tokens
 from uppsne_core.errors import InputError
-from uppsne_core.profiles import encoder as encoding
-from uppsne_core.profiles.encoder import ProfileEncoder
-from uppsne_core.profiles.table import value_table
-from uppsne_core.profiles.values import tokens
 
 SCALARS = st.none() | st.booleans() | st.integers(-5, 5) | st.floats() | st.text(max_size=3) | st.dates()
 COLUMNS = st.lists(SCALARS | st.lists(SCALARS, max_size=3), min_size=1, max_size=30)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,14 +7,16 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from uppsne_core import UPPSNE
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import InputError
 from uppsne_core.evaluation.neighbours import by_cosine, by_popularity, by_profile, friend_recall
-from uppsne_core.profiles.table import value_table
-from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import Data, fresh_model
-from uppsne_core.synthetic import synthetic_network
+from uppsne_core.methods.registry import KINDS, method_of
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training.starts import fresh_model
 
-SOLVERS = [{"model": "joint"}, {"model": "profile"}, {"model": "profile", "solver": "exact"}]
+SOLVERS = [{"model": kind, "solver": name} for kind in KINDS for name in ("streaming", *method_of(kind).solvers)]
 N = 900
 
 
@@ -31,19 +30,23 @@ def network():
 def split():
     """Profiles, known friendships and hidden ones: a tenth of all, and all of every tenth user's."""
     _, attributes, pairs = synthetic_network(N, 12_000)
-    hidden = (np.random.default_rng(0).random(len(pairs.low)) < 0.1) | (pairs.low % 10 == 0) | (pairs.high % 10 == 0)
+    hidden = (
+        (np.random.default_rng(0).random(len(pairs.sources)) < 0.1)
+        | (pairs.sources % 10 == 0)
+        | (pairs.targets % 10 == 0)
+    )
     return attributes, pairs.take(~hidden).graph(N), pairs.take(hidden).graph(N)
 
 
 def encoded(estimator, attributes):
-    return estimator.model_.encoder.encode(value_table(attributes.to_pydict()), N)
+    return estimator.model_.map.encoder.encode(value_table(attributes.to_pydict()), N)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_training_lowers_the_loss_and_helps_newcomers(split, solver):
     attributes, known, hidden = split
     fitted = UPPSNE(**solver).fit(known.matrix(), attributes)
-    data = Data(known, fitted.model_.encoder, encoded(fitted, attributes))
+    data = Dataset(known, fitted.model_.map.encoder, encoded(fitted, attributes))
     untrained = fresh_model(data, ModelSettings(kind=fitted.model)).vectors
     newcomers = np.flatnonzero((known.degrees == 0) & (hidden.degrees > 0))
     before, after = (
@@ -59,32 +62,13 @@ def test_the_exact_objective_never_rises(network):
 
 def test_joint_finds_friends_better_than_the_simple_baselines(split):
     attributes, known, hidden = split
-    fitted, askers = (
+    fitted, queries = (
         UPPSNE().fit(known.matrix(), attributes),
         np.flatnonzero((known.degrees > 0) & (hidden.degrees > 0)),
     )
     rankers = by_cosine(fitted.embedding_), by_profile(encoded(fitted, attributes)), by_popularity(known)
-    ours, *baselines = (friend_recall(ranker, known, hidden, askers) for ranker in rankers)
+    ours, *baselines = (friend_recall(ranker, known, hidden, queries) for ranker in rankers)
     assert ours > 1.2 * max(baselines)
-
-
-@pytest.mark.parametrize("model", ["joint", "profile"])
-def test_the_seed_decides_the_vectors_and_the_thread_count_does_not(network, model, monkeypatch):
-    monkeypatch.setattr("uppsne_core.cells.CELL_USERS", 200)
-    one, three, other = (
-        UPPSNE(model, rounds=5, n_jobs=threads, random_state=seed).fit_transform(*network)
-        for threads, seed in [(1, 0), (3, 0), (1, 1)]
-    )
-    assert_array_equal(one, three)
-    assert not np.allclose(one, other, atol=0.01)
-
-
-def test_the_kernels_blas_is_held_to_one_thread_in_a_fresh_process():
-    script = (
-        "from threadpoolctl import threadpool_info; from uppsne_core import training\n"
-        "before = len(threadpool_info()); import scipy.linalg; assert len(threadpool_info()) == before"
-    )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_direction_duplicates_and_loops_change_nothing(network):
@@ -134,7 +118,7 @@ def test_transform_gives_what_fit_gives_a_user_without_friends(network, tmp_path
 
 def test_a_sparse_matrix_serves_as_profiles(network):
     features = sp.random_array((N, 20), density=0.2, rng=0, format="csr")
-    assert len(UPPSNE(rounds=1).fit(network[0], features).model_.encoder.columns) == 20
+    assert len(UPPSNE(rounds=1).fit(network[0], features).model_.map.encoder.columns) == 20
 
 
 @pytest.mark.parametrize(

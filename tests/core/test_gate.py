@@ -6,8 +6,9 @@ import pytest
 
 from tests.support import Nights, cli, frames
 from uppsne_core.errors import GateError, InputError
-from uppsne_core.pipeline import runner, stages
+from uppsne_core.pipeline import runner
 from uppsne_core.pipeline.health import output_health
+from uppsne_core.training import loop
 
 USERS, EDGES = frames(1200, 16_000)
 
@@ -63,14 +64,14 @@ def poison(vectors):
     ],
 )
 def test_damaged_vectors_fail(nights, monkeypatch, damage, message):
-    train = stages.run_training
+    train = loop.train
 
     def faulty(model, *arguments):
-        course = train(model, *arguments)
+        state = train(model, *arguments)
         damage(model.vectors)
-        return course
+        return state
 
-    monkeypatch.setattr(stages, "run_training", faulty)
+    monkeypatch.setattr(loop, "train", faulty)
     with pytest.raises(GateError, match=message):
         nights.run(USERS, EDGES[:-5], accept=damage is poison)
 
@@ -89,7 +90,7 @@ def test_an_operator_can_accept_a_rejected_run_but_not_an_outdated_one(nights):
 def test_ordinary_growth_passes_with_recall_beside_the_baselines(tmp_path):
     nights = Nights(tmp_path)
     nights.run(USERS[:1080], EDGES[EDGES.target < 1080])
-    recall = nights.run(USERS, EDGES).recall
+    recall = nights.run(USERS, EDGES).figures.gate.recall
     assert recall["vectors"] > max(recall["profile only"], recall["most popular"])
     assert recall["mutual friends"] > 0
 
@@ -103,7 +104,7 @@ def test_a_tiny_graph_passes_with_recall_not_measured(tmp_path):
     nights.run(users, edges)
     run = nights.run(users[:3], edges[:1])
     assert run.status == "published"
-    assert {check.name: check.verdict for check in run.checks}["friend recall"] == "not measured"
+    assert {check.name: check.verdict for check in run.figures.gate.checks}["friend recall"] == "not measured"
 
 
 @pytest.mark.parametrize("shape", ["random", "stars", "one hub"])

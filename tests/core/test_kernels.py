@@ -1,4 +1,4 @@
-"""Each kernel against its twin, and each slope against finite differences of its objective."""
+"""Each kernel against its twin, and each gradient against finite differences of its objective."""
 
 import numpy as np
 import pytest
@@ -7,33 +7,37 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_expit, logsumexp
 
 from tests import twins
-from uppsne_core import exact
 from uppsne_core.arrays import unit_rows
+from uppsne_core.compiled import primitives
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import value_table
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
-from uppsne_core.graph import Friendships
-from uppsne_core.kernels import fourier, joint, primitives, profile, walks
-from uppsne_core.kernels.strangers import SLOTS, draw_strangers, scale_score
-from uppsne_core.profiles.encoder import ProfileEncoder
-from uppsne_core.profiles.table import value_table
-from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import Data, fresh_model
+from uppsne_core.methods import fourier, walks
+from uppsne_core.methods.chunks import Chunk
+from uppsne_core.methods.interface import for_kernels
+from uppsne_core.methods.joint import objective as joint
+from uppsne_core.methods.joint.parameters import JointParameters
+from uppsne_core.methods.negatives import SLOTS, draw_negatives, scale_score
+from uppsne_core.methods.profile import exact
+from uppsne_core.methods.profile import objective as profile
+from uppsne_core.methods.registry import method_of
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training.starts import fresh_model
 
 N = 24
 USERS = np.arange(N, dtype=np.int32)
-EVERYONE = draw_strangers(USERS, 0, N, N, 0.0)
+EVERYONE = draw_negatives(USERS, 0, N, N, 0.0)
 
 
 def small_data(weighted=False):
     rng = np.random.default_rng(0)
     sources, targets = np.append(USERS, rng.integers(N, size=50)), np.append((USERS + 1) % N, rng.integers(N, size=50))
-    graph = Friendships.clean(N, sources, targets, rng.uniform(0.5, 3, len(sources)) if weighted else None).graph(N)
+    graph = Links.clean(N, sources, targets, rng.uniform(0.5, 3, len(sources)) if weighted else None).graph(N)
     values = value_table({"tags": rng.integers(6, size=(N, 2)).tolist(), "town": list(rng.choice(["a", "b", "c"], N))})
     encoder = ProfileEncoder().refit(values)
-    return Data(graph, encoder, encoder.encode(values, N))
-
-
-def rows(matrix):
-    return fourier.SparseRows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+    return Dataset(graph, encoder, encoder.encode(values, N))
 
 
 def numeric_gradient(function, point):
@@ -74,7 +78,7 @@ def test_walks_match_their_twins(weighted):
 
 
 def test_walks_follow_the_weights():
-    graph = Friendships.clean(3, np.array([0, 0]), np.array([1, 2]), [1, 3]).graph(3)
+    graph = Links.clean(3, np.array([0, 0]), np.array([1, 2]), [1, 3]).graph(3)
     paths = np.empty((4000, 1), np.int32)
     walks.long_walks(graph, 0, 5, paths)
     assert np.mean(paths == 2) == pytest.approx(0.75, abs=0.03)
@@ -82,96 +86,105 @@ def test_walks_follow_the_weights():
 
 @pytest.mark.parametrize(("low", "high"), [(0, 1000), (0, 300), (410, 650), (700, 1000)])
 @pytest.mark.parametrize("shift", [0.0, 0.37, 1 - 2**-53])
-def test_strangers_are_distinct_stand_for_everyone_and_can_be_looked_up(low, high, shift):
+def test_negatives_are_distinct_stand_for_everyone_and_can_be_looked_up(low, high, shift):
     order = np.random.default_rng(0).permutation(1000).astype(np.int32) * np.int32(SLOTS // 4)  # to share slots
-    strangers = draw_strangers(order, low, high, 64, shift)
-    assert len(set(strangers.users)) == 64
-    in_cell = np.isin(strangers.users, order[low:high])
-    assert strangers.weights[in_cell].sum() == pytest.approx(64 * (high - low) / 1000)
-    assert strangers.weights.sum() == pytest.approx(64)
+    negatives = draw_negatives(order, low, high, 64, shift)
+    assert len(set(negatives.users)) == 64
+    inside = np.isin(negatives.users, order[low:high])
+    assert negatives.weights[inside].sum() == pytest.approx(64 * (high - low) / 1000)
+    assert negatives.weights.sum() == pytest.approx(64)
     if shift == 0.37:
-        assert_allclose(strangers[:2], twins.draw_strangers(order, low, high, 64, shift), rtol=1e-6)
+        assert_allclose(negatives[:2], twins.draw_negatives(order, low, high, 64, shift), rtol=1e-6)
     scores = np.ones(64, np.float32)
     for user in order[::2]:
-        scale_score(strangers, user, np.float32(2), scores)
-    assert_array_equal(scores, 1 + np.isin(strangers.users, order[::2]))
+        scale_score(negatives, user, np.float32(2), scores)
+    assert_array_equal(scores, 1 + np.isin(negatives.users, order[::2]))
 
 
 def test_the_fourier_map_matches_its_twin_and_the_model(data, model):
-    expected = twins.fourier_map(data.profiles, model.mu, model.amplitudes)
-    assert_allclose(fourier.fourier_map(rows(data.profiles), model.mu, model.amplitudes, USERS), expected, atol=1e-5)
-    assert_allclose(model.map_profiles(data.profiles), expected, atol=1e-6)
+    expected = twins.fourier_map(data.profiles, model.map.mu, model.map.amplitudes)
+    assert_allclose(
+        fourier.fourier_map(data.profile_rows, model.map.mu, model.map.amplitudes, USERS), expected, atol=1e-5
+    )
+    assert_allclose(model.map(data.profiles), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("split", [0, 2])
-def test_the_step_of_mu_matches_its_twin(data, model, split):
-    users, slopes = USERS[:5], np.random.default_rng(1).normal(size=(5, 6)).astype(np.float32)
+@pytest.mark.parametrize("block", [0, 2])
+def test_the_step_of_mu_matches_its_twin(data, model, block):
+    users, gradients = USERS[:5], np.random.default_rng(1).normal(size=(5, 6)).astype(np.float32)
     rates = np.array([0.2, 0.1])
-    mu, energy = twins.step_mu(data.profiles[users], slopes, rates, model.mu, model.mu_energy, split)
+    mu, squares = twins.step_mu(data.profiles[users], gradients, rates, model.map.mu, model.mu_squares, block)
     for part in range(3):
-        fourier.step_mu(rows(data.profiles), users, slopes, rates, model.mu, model.mu_energy, split, part, 3)
-    assert_allclose(model.mu, mu, atol=1e-5)
-    assert_allclose(model.mu_energy, energy, rtol=1e-4)
+        fourier.step_mu(data.profile_rows, users, gradients, rates, model.map.mu, model.mu_squares, block, part, 3)
+    assert_allclose(model.map.mu, mu, atol=1e-5)
+    assert_allclose(model.mu_squares, squares, rtol=1e-4)
+
+
+def assert_step_matches(twin, model, data):
+    order = np.random.default_rng(2).permutation(USERS)
+    users, negatives = order[:10], draw_negatives(order, 0, 10, 14, 0.5)
+    chunk = Chunk(users, negatives, 7, np.full(10, 0.1, np.float32), np.zeros((10, 2), np.float32), 10)
+    update = method_of(model.kind).step(model, data)(chunk)
+    expected = twin(data.graph, data.profiles, model, model.hyperparameters, users, negatives, 7, 0.1)
+    for result, wanted in zip([update.vectors, *update.tables.values(), update.phase_gradients], expected, strict=True):
+        assert_allclose(result, wanted, atol=2e-4, rtol=1e-3)
+    assert_array_equal(update.squares[:, 1], np.ones(10))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_a_joint_visit_matches_its_twin(weighted):
-    data, recipe = small_data(weighted), joint.Recipe(walks=4, prior_slack=0.06)
+def test_a_joint_step_matches_its_twin(weighted):
+    data = small_data(weighted)
     model = fresh_model(data, ModelSettings(dimensions=12))
-    model.memory[:] = np.geomspace(0.01, 3, N)
-    order = np.random.default_rng(2).permutation(USERS)
-    users, strangers = order[:10], draw_strangers(order, 0, 10, 14, 0.5)
-    results = np.empty((10, 12), np.float32), np.empty(10, np.float32), np.empty((10, 6), np.float32)
-    fixed = (
-        data.graph,
-        rows(data.profiles),
-        model.mu,
-        model.amplitudes,
-        model.split,
-        model.vectors,
-        model.memory,
-        recipe,
-    )
-    joint.visit(*fixed, users, strangers, 7, np.full(10, 0.1, np.float32), np.zeros((N, 2), np.float32), *results)
-    expected = twins.first_joint_visit(data.graph, data.profiles, model, recipe, users, strangers, 7, 0.1)
-    for result, twin in zip(results, expected, strict=True):
-        assert_allclose(result, twin, atol=2e-4, rtol=1e-3)
+    model.hyperparameters = JointParameters(walks=4, prior_slack=0.06)
+    model.tables["denominators"][:] = np.geomspace(0.01, 3, N)
+    assert_step_matches(twins.first_joint_step, model, data)
 
 
-def test_the_users_slopes_are_the_gradient_of_the_softmax(data, model):
-    graph, recipe, adjacency = data.graph, joint.Recipe(most_repulsion=1e9), data.graph.matrix().toarray()
-    vectors, weights = model.vectors, np.where(adjacency > 0, recipe.friend_weight, 1) * (1 - np.eye(N))
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_profile_step_matches_its_twin(weighted):
+    data, rng = small_data(weighted), np.random.default_rng(6)
+    model = fresh_model(data, ModelSettings(kind="profile", dimensions=12, walks=2, window=3))
+    model.tables["contexts"][:] = rng.normal(0, 0.5, (N, 12))
+    model.map.mu += rng.normal(0, 0.3, model.map.mu.shape)  # so that the stored vectors lag behind the map
+    assert_step_matches(twins.first_profile_step, model, data)
 
-    def likelihood(askers, candidates):
-        scores = recipe.sharpness * askers @ candidates.T
+
+def test_the_users_gradients_are_the_gradient_of_the_softmax(data, model):
+    graph, given, adjacency = data.graph, JointParameters(most_repulsion=1e9), data.graph.matrix().toarray()
+    vectors, weights = model.vectors, np.where(adjacency > 0, given.friend_weight, 1) * (1 - np.eye(N))
+
+    def likelihood(queries, candidates):
+        scores = given.inverse_temperature * queries @ candidates.T
         return (adjacency * scores).sum() - graph.strength @ logsumexp(scores, b=weights, axis=1)
 
-    _, totals = joint.repulsion(graph, vectors, vectors, model.memory, USERS, EVERYONE, recipe)
-    pushes, _ = joint.repulsion(graph, vectors, vectors, totals, USERS, EVERYONE, recipe)
-    slopes = joint.attraction(graph, vectors, USERS, 0, recipe.walks) - pushes
-    as_asker = numeric_gradient(lambda point: likelihood(point, vectors), vectors)
+    _, totals = joint.repulsion(
+        graph, vectors, vectors, model.tables["denominators"], USERS, EVERYONE, for_kernels(given)[0]
+    )
+    pushes, _ = joint.repulsion(graph, vectors, vectors, totals, USERS, EVERYONE, for_kernels(given)[0])
+    gradients = joint.attraction(graph, vectors, USERS, 0, given.walks) - pushes
+    as_query = numeric_gradient(lambda point: likelihood(point, vectors), vectors)
     as_candidate = numeric_gradient(lambda point: likelihood(vectors, point), vectors)
-    gradient = recipe.asking_share * as_asker + (1 - recipe.asking_share) * as_candidate
-    assert_allclose(slopes, gradient / (recipe.sharpness * graph.strength[:, None]), atol=2e-4)
+    gradient = given.query_share * as_query + (1 - given.query_share) * as_candidate
+    assert_allclose(gradients, gradient / (given.inverse_temperature * graph.strength[:, None]), atol=2e-4)
 
 
-def test_the_slopes_of_mu_are_the_gradient_of_finding_friends(data, model):
-    recipe, vectors = joint.Recipe(newcomer_share=0.0), model.vectors
-    means, mapped = joint.attraction(data.graph, vectors, USERS, 0, recipe.walks), model.map_profiles(data.profiles)
+def test_the_gradients_of_mu_are_the_gradient_of_finding_friends(data, model):
+    given, vectors = JointParameters(newcomer_share=0.0), model.vectors
+    means, mapped = joint.attraction(data.graph, vectors, USERS, 0, given.walks), model.map(data.profiles)
 
     def likelihood(mu):
-        queries = twins.fourier_map(data.profiles, mu, model.amplitudes)
-        scores = recipe.newcomer_sharpness * queries @ vectors.T - 1e3 * np.eye(N)
-        return (queries * means).sum() - logsumexp(scores, axis=1).sum() / recipe.newcomer_sharpness
+        queries = twins.fourier_map(data.profiles, mu, model.map.amplitudes)
+        scores = given.newcomer_inverse_temperature * queries @ vectors.T - 1e3 * np.eye(N)
+        return (queries * means).sum() - logsumexp(scores, axis=1).sum() / given.newcomer_inverse_temperature
 
-    slopes = joint.newcomer_slopes(mapped, means, vectors, USERS, EVERYONE, recipe, N)
+    gradients = joint.newcomer_gradients(mapped, means, vectors, USERS, EVERYONE, for_kernels(given)[0], N)
     assert_allclose(
-        data.profiles.T @ twins.to_phases(slopes, mapped), numeric_gradient(likelihood, model.mu), atol=2e-4
+        data.profiles.T @ twins.to_phases(gradients, mapped), numeric_gradient(likelihood, model.map.mu), atol=2e-4
     )
 
 
-def test_the_profile_slopes_match_their_twin_and_equation_10():
-    ring = Friendships.clean(N, USERS, (USERS + 1) % N).graph(N)
+def test_the_profile_gradients_match_their_twin_and_equation_10():
+    ring = Links.clean(N, USERS, (USERS + 1) % N).graph(N)
     met = np.stack([(USERS + 1) % N, (USERS - 1) % N], axis=1)
     vectors, contexts = np.random.default_rng(3).normal(0, 0.4, size=(2, N, 8)).astype(np.float32)
 
@@ -182,14 +195,14 @@ def test_the_profile_slopes_match_their_twin_and_equation_10():
             + 5 * log_expit(-scores).mean(axis=1).sum()
         )
 
-    map_slopes, context_slopes, loss = profile.slopes(ring, vectors, vectors, contexts, USERS, met, USERS, 5)
+    map_gradients, context_gradients, loss = profile.gradients(ring, vectors, vectors, contexts, USERS, met, USERS, 5)
     assert loss == pytest.approx(-likelihood(vectors, contexts), rel=1e-4)
-    assert_allclose(map_slopes, numeric_gradient(lambda point: likelihood(point, contexts), vectors), atol=1e-4)
-    assert_allclose(context_slopes, numeric_gradient(lambda point: likelihood(vectors, point), contexts), atol=1e-4)
+    assert_allclose(map_gradients, numeric_gradient(lambda point: likelihood(point, contexts), vectors), atol=1e-4)
+    assert_allclose(context_gradients, numeric_gradient(lambda point: likelihood(vectors, point), contexts), atol=1e-4)
 
     uneven = small_data().graph
-    found = profile.slopes(uneven, vectors, vectors, contexts, USERS, met, USERS[:9], 5)[:2]
-    assert_allclose(found, twins.profile_slopes(uneven, vectors, contexts, USERS, met, USERS[:9], 5), atol=1e-4)
+    found = profile.gradients(uneven, vectors, vectors, contexts, USERS, met, USERS[:9], 5)[:2]
+    assert_allclose(found, twins.profile_gradients(uneven, vectors, contexts, USERS, met, USERS[:9], 5), atol=1e-4)
 
 
 def test_equations_12_and_13_match_finite_differences(data):

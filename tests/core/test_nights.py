@@ -8,18 +8,20 @@ import pytest
 
 from tests.support import Nights, cosines, frames
 from uppsne_core import UPPSNE
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import raw_columns, value_table
+from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import InputError, TransientError
 from uppsne_core.evaluation.neighbours import by_cosine, friend_recall
-from uppsne_core.pipeline import models
-from uppsne_core.pipeline.encoded import Encoded
-from uppsne_core.pipeline.manifest import STAGES
+from uppsne_core.methods.registry import KINDS
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.pipeline import checkpoints
+from uppsne_core.pipeline.encoded import EncodedFile
+from uppsne_core.pipeline.figures import STAGES
 from uppsne_core.pipeline.runner import run_stage
-from uppsne_core.profiles.encoder import ProfileEncoder
-from uppsne_core.profiles.table import raw_columns, value_table
-from uppsne_core.settings import ModelSettings
-from uppsne_core.starting import Data, continued_model, fresh_model
-from uppsne_core.synthetic import synthetic_network
-from uppsne_core.training import train
+from uppsne_core.training.loop import train
+from uppsne_core.training.starts import continued_model, fresh_model
 
 USERS, EDGES = frames(1200, 16_000)
 
@@ -34,9 +36,11 @@ def without(users, edges, gone):
 
 
 def pairs(nights, run, held):
-    encoded = Encoded.load(nights.store.folder(run.id))
-    chosen = encoded.held_out if held else encoded.friendships.take(encoded.roles == 0)
-    return set(zip(encoded.keys.take(chosen.low).to_pylist(), encoded.keys.take(chosen.high).to_pylist(), strict=True))
+    encoded = EncodedFile(nights.store.folder(run.id))
+    chosen = encoded.split.held_out if held else encoded.split.trained
+    return set(
+        zip(encoded.keys.take(chosen.sources).to_pylist(), encoded.keys.take(chosen.targets).to_pylist(), strict=True)
+    )
 
 
 def test_row_and_column_order_change_nothing(nights):
@@ -54,18 +58,18 @@ def test_row_and_column_order_change_nothing(nights):
 def test_an_unchanged_snapshot_skips_training(nights):
     nights.run(USERS, EDGES)
     first = nights.vectors
-    assert nights.run(USERS, EDGES[::-1]).figure("train", "walks") == 0
+    assert nights.run(USERS, EDGES[::-1]).figures.train.walks == 0
     assert nights.vectors.equals(first)
 
 
-@pytest.mark.parametrize("kind", ["joint", "profile"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_small_change_is_cheap_and_moves_little(tmp_path, kind):
     nights = Nights(tmp_path, model=ModelSettings(kind=kind))
     first = nights.run(*without(USERS, EDGES.sample(frac=0.99, random_state=0), range(0, 1200, 100)))
     before = nights.vectors
     second = nights.run(USERS, EDGES)
     assert (second.parent, second.lineage) == (first.id, first.lineage)
-    assert 0 < second.figure("train", "walks") <= first.figure("train", "walks") / 5
+    assert 0 < second.figures.train.walks <= first.figures.train.walks / 5
     assert cosines(before, nights.vectors).median() >= 0.995
     assert (cosines(before, nights.vectors) < 0.995).mean() < 0.25
 
@@ -74,20 +78,21 @@ def test_a_month_of_growth_keeps_up_with_a_fresh_run():
     keys, attributes, friendships = synthetic_network(3000, 30_000)
     values, everyone = value_table(raw_columns(attributes)[0], []), np.arange(len(keys))
     encoder, settings = ProfileEncoder().refit(values), ModelSettings()
-    lots, profiles = np.random.default_rng(0).random(len(friendships.low)), encoder.encode(values, len(keys))
+    lots, profiles = np.random.default_rng(0).random(len(friendships.sources)), encoder.encode(values, len(keys))
     days = [
-        Data(friendships.take(lots < share).graph(len(keys)), encoder, profiles) for share in np.linspace(0.3, 0.9, 31)
+        Dataset(friendships.take(lots < share).graph(len(keys)), encoder, profiles)
+        for share in np.linspace(0.3, 0.9, 31)
     ]
     continued, fresh = fresh_model(days[0], settings), fresh_model(days[-1], settings)
     train(continued, days[0], settings)
     train(fresh, days[-1], settings)
     for night, (last, data) in enumerate(pairwise(days), 1):
-        continued = continued_model(continued, last, data, everyone)
+        continued = continued_model(continued, last, data, everyone, settings)
         train(continued, data, settings, night)
     known, hidden = days[-1].graph, friendships.take(lots >= 0.9).graph(len(keys))
-    askers = np.flatnonzero((known.degrees > 0) & (hidden.degrees > 0))
+    queries = np.flatnonzero((known.degrees > 0) & (hidden.degrees > 0))
     found, found_afresh = (
-        friend_recall(by_cosine(model.vectors), known, hidden, askers) for model in (continued, fresh)
+        friend_recall(by_cosine(model.vectors), known, hidden, queries) for model in (continued, fresh)
     )
     assert found > 0.99 * found_afresh
 
@@ -110,13 +115,11 @@ def test_a_user_whose_friends_are_all_replaced_moves_to_the_new_ones(nights):
 def test_attributes_and_values_come_and_go(nights):
     first = nights.run(USERS.drop(columns="school"), EDGES)
     second = nights.run(USERS.drop(columns="premium").replace({"city": {"London": "Londres"}}), EDGES)
-    values = {
-        (column.attribute, column.text) for column in Encoded.load(nights.store.folder(second.id)).encoder.columns
-    }
+    values = {(column.attribute, column.text) for column in EncodedFile(nights.store.folder(second.id)).encoder.columns}
     assert (second.status, second.lineage) == ("published", first.lineage)
     assert ("city", "londres") in values
     assert not values & {("city", "london"), ("premium", "true")}
-    assert second.coverage["school"] > 400
+    assert second.figures.encode.coverage["school"] > 400
 
 
 def test_a_deleted_user_leaves_every_file_within_the_retention(tmp_path):
@@ -163,8 +166,8 @@ def test_another_model_needs_an_explicit_replace(nights, change):
 
 
 def test_training_resumes_from_a_checkpoint_to_the_same_vectors(tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(models, "CHECKPOINT_SHARE", 1e9)
+    monkeypatch.setattr(checkpoints, "SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "SHARE", 1e9)
     rounds = []
 
     def progress(task, done, total):

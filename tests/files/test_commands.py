@@ -7,6 +7,7 @@ from tests.support import cli, command, frames, read_vectors
 from uppsne_connectors.config import Config
 from uppsne_connectors.demo import CONFIG
 from uppsne_core.errors import InputError
+from uppsne_core.pipeline.store import Store
 
 
 @pytest.fixture
@@ -83,3 +84,14 @@ def test_a_bad_setting_is_named(tmp_path, old, new, message):
     (tmp_path / "uppsne.toml").write_text(CONFIG.replace(old, new))
     with pytest.raises(InputError, match=message):
         Config.load(tmp_path / "uppsne.toml")
+
+
+def test_exit_codes_tell_a_failed_gate_from_a_fault_worth_retrying(folder):
+    embed("--state", "state")
+    pd.read_parquet("edges.parquet")[::2].to_parquet("edges.parquet")
+    again = "embed", "--users", "users.parquet", "--edges", "edges.parquet", "--out", "out.parquet", "--state", "state"
+    rejected = command(*again)
+    assert (rejected.returncode, "failed the gate" in rejected.stderr) == (3, True)
+    with Store("state").exclusive():
+        busy = command(*again)
+    assert (busy.returncode, "Another run" in busy.stderr) == (75, True)

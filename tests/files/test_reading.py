@@ -23,7 +23,7 @@ def source(tmp_path):
 
 def pairs(source):
     friendships, _ = source.numbered()
-    return list(zip(friendships.low.tolist(), friendships.high.tolist(), strict=True))
+    return list(zip(friendships.sources.tolist(), friendships.targets.tolist(), strict=True))
 
 
 @pytest.mark.parametrize(

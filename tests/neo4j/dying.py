@@ -6,15 +6,15 @@ import sys
 
 from uppsne_connectors.cli.app import main
 from uppsne_connectors.neo4j import sink, source, vectors
-from uppsne_core import training
-from uppsne_core.pipeline import encoded, models, stages, store
+from uppsne_core.pipeline import checkpoints, encoded, stages, store
+from uppsne_core.training import loop
 
 # For each stage: a function that it calls, and on which call to die.
 PLACES = {
     "check": (sink, "check_indexes", 1),
     "extract": (source.Neo4jSource, "friendships", 1),
-    "encode": (encoded, "atomic", 1),
-    "train": (training.Visitor, "run_round", 20),
+    "encode": (encoded, "write_arrays", 1),
+    "train": (loop, "plan_round", 20),
     "gate": (stages, "write_details", 1),
     "publish": (vectors.VectorStore, "_write", 3),
     "verify": (sink, "index_recall", 1),
@@ -31,6 +31,6 @@ if __name__ == "__main__":
         return original(*arguments, **options)
 
     setattr(owner, name, dying)
-    vectors.BATCH, vectors.WRITERS, models.CHECKPOINT_SECONDS = 50, 1, 0
+    vectors.BATCH, vectors.WRITERS, checkpoints.SECONDS = 50, 1, 0
     sys.argv[1:] = ["run", "--config", *sys.argv[2:]]
     main()

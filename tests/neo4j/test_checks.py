@@ -46,7 +46,7 @@ def refused(site, message):
     with pytest.raises(InputError, match=message):
         site.run(replace=True)
     assert dump(site.database) == before
-    assert list(site.config.store().history()[-1].stages) == ["check"]
+    assert list(site.store.history()[-1].stages) == ["check"]
 
 
 def test_each_cause_is_named_and_nothing_is_written(each_database, tmp_path):

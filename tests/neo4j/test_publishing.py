@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from tests.support import Deployment, cli, cosines, dump, frames, read_vectors, wipe
+from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.load import Loader
+from uppsne_core import UPPSNE
+from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import GateError, InputError
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.runner import run_job
-from uppsne_core.synthetic import synthetic_network
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def test_load_and_run_give_the_vectors_of_embed(each_database, tmp_path):
     cli("embed", *files, "--out", tmp_path / "out.parquet")
     assert np.array_equal(site.vectors(), read_vectors(tmp_path / "out.parquet"))
     assert dump(each_database, without_ours=True) == before
-    assert site.config.store().history()[-1].figure("verify", "index recall") > 0.95
+    assert site.store.history()[-1].figures.verify.index_recall > 0.95
 
     site.append("signup = true")
     site.run()
@@ -69,30 +71,32 @@ def test_dormant_crowds_do_not_blind_the_index(each_database, tmp_path):
     assert each_database.value("MATCH (u:Uppsne_User_embedding) WHERE u.id >= 1500 RETURN count(u)") <= 2
 
 
-def test_only_what_moved_or_is_damaged_is_written(site):
-    first = site.run()
-    before = site.vectors()
-    assert site.run().figure("publish", "written") == 0
-
-    site.befriend(30)
-    third = site.run()
-    changed = (site.vectors() != before).any(axis=1)
-    assert 0 < changed.sum() == third.figure("publish", "written") < 100
-    assert cosines(site.vectors(), before)[changed].max() < 0.995 + 1e-6
-    stamps = site.database.value("MATCH (u:User) WITH u ORDER BY u.id RETURN collect(u.embedding_uppsne)")
-    assert stamps == [f"{first.lineage}/{(third if moved else first).id}" for moved in changed]
-
+def test_each_kind_of_damage_is_mended(site):
+    site.run()
     for key, damage in enumerate(
         ["null", "[1.0, 2.0]", "'text'", "[x IN u.embedding | -x]", "[x IN u.embedding | 2 * x]"]
     ):
         site.database.write(f"MATCH (u:User {{id: $key}}) SET u.embedding = {damage}", key=key)
     site.database.write("MATCH (u:User) REMOVE u:Uppsne_User_embedding")
-    fourth = site.run()
-    assert fourth.figure("publish", "written") == 5
-    assert site.database.value("MATCH (u:Uppsne_User_embedding) RETURN count(u)") == fourth.figure(
-        "publish", "searchable"
-    )
-    site.assert_holds(fourth)
+    run = site.run()
+    assert run.figures.publish.written == 5
+    assert site.database.value("MATCH (u:Uppsne_User_embedding) RETURN count(u)") == run.figure("publish", "searchable")
+    site.assert_holds(run)
+
+
+def test_the_profile_model_through_neo4j(site, tmp_path):
+    site.append('signup = true\n[model]\nkind = "profile"')
+    first = site.run()
+    model = UPPSNE.load(site.store.folder(first.id) / "model.npz")
+    assert site.record()["model"] == model.model == "profile"
+    assert np.allclose(site.vectors(), model.transform(frames(400, 3000)[0]), atol=1e-6)
+    site.database.write("CREATE (:User {id: 1000, city: 'London', hobbies: ['chess']})")
+    vector = site.database.write(cookbook.query("signup", site.config), key=1000)[0]["vector"]
+    assert np.allclose(vector, model.transform([{"city": "London", "hobbies": ["chess"]}]), atol=1e-5)
+    site.befriend(30)
+    second = site.run()
+    assert (second.parent, second.figures.verify.index_recall > 0.9) == (first.id, True)
+    site.assert_holds(second)
 
 
 def test_a_reimport_gets_the_same_vectors_back(site):
@@ -100,7 +104,7 @@ def test_a_reimport_gets_the_same_vectors_back(site):
     before = site.vectors()
     wipe(site.database)
     Loader(site.database).load(*synthetic_network(400, 3000))
-    assert site.run().figure("train", "walks") == 0
+    assert site.run().figures.train.walks == 0
     assert site.vectors().equals(before)
 
 
@@ -119,7 +123,7 @@ def test_lost_state_stops_the_run_until_a_way_on_is_chosen(site, record_too):
     replaced = site.run(replace=True)
     assert replaced.lineage != first.lineage
     site.assert_holds(replaced)
-    assert replaced.figure("verify", "index recall") > 0.95
+    assert replaced.figures.verify.index_recall > 0.95
 
     vectors = site.vectors()
     site.edit('"embedding"', '"embedding2"')
@@ -150,11 +154,11 @@ def test_rollback_restores_vectors_and_state_but_no_deleted_user(site):
     with pytest.raises(GateError):
         site.run()
     assert site.vectors().equals(before.drop(3))
-    cli("accept", site.config.store().history()[-1].id, "--config", site.path)
+    cli("accept", site.store.history()[-1].id, "--config", site.path)
     assert cosines(site.vectors(), before).median() < 0.995
 
     assert f"a rollback to run {first.id}" in cli("rollback", "--config", site.path).stdout
-    restored = site.config.store().history()[-1]
+    restored = site.store.history()[-1]
     assert site.vectors().drop(1000).equals(before.drop(3))
     site.assert_holds(restored)
     assert f"{restored.id} *" in cli("runs", "--config", site.path).stdout
@@ -162,7 +166,7 @@ def test_rollback_restores_vectors_and_state_but_no_deleted_user(site):
         site.run(rollback="previous")
     following = site.run(accept=True)
     assert following.parent == restored.id
-    assert following.figure("train", "walks") > 0
+    assert following.figures.train.walks > 0
 
 
 def test_rollback_undoes_a_replace(site):

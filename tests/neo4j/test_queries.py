@@ -90,7 +90,7 @@ def test_the_signup_query_matches_transform_for_every_kind_of_value(each_databas
     each_database.write("MATCH (u:User) MERGE (c:Club {name: 'Club ' + u.id % 4}) CREATE (u)-[:JOINED]->(c)")
     run = site.run()
     trained, query = site.vectors(), cookbook.query("signup", site.config)
-    model = UPPSNE.load(site.config.store().folder(run.id) / "model.npz")
+    model = UPPSNE.load(site.store.folder(run.id) / "model.npz")
     newcomers = each_database.write(
         f"WITH {VALUES} + ['unseen', 1e6, -1e6, date('2999-01-01'), null] AS xs UNWIND range(0, size(xs) - 1) AS i "
         "MATCH (old:User {id: i})-[:JOINED]->(c) "

@@ -8,7 +8,7 @@ from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.names import literal
 from uppsne_core.errors import InputError
-from uppsne_core.pipeline.encoded import Encoded
+from uppsne_core.pipeline.encoded import EncodedFile
 
 UNTIDY = r"""
 UNWIND range(0, 4) AS n CREATE (:School {name: 'School ' + n, opened: 1900})
@@ -66,16 +66,19 @@ def test_init_drafts_a_config_that_runs_on_an_untidy_graph(each_database, tmp_pa
     each_database.write(draft.split("run: ")[1].splitlines()[0])
     site.edit('# where = "u.active"', 'weight = "strength"\nwhere = "u.active"')
     run = site.run()
-    encoded = Encoded.load(site.config.store().folder(run.id))
-    columns = {name: [c.describe() for c in encoded.encoder.columns if c.attribute == name] for name in run.coverage}
+    encoded = EncodedFile(site.store.folder(run.id))
+    columns = {
+        name: [c.describe() for c in encoded.encoder.columns if c.attribute == name]
+        for name in run.figures.encode.coverage
+    }
     assert (columns["town"], columns["year"]) == (["london", "paris"], ["under 2012", "2012 or more"])
     assert (len(columns["studied_at"]), len(columns["postcode"]), len(columns["seen"])) == (5, 7, 16)
-    assert set(encoded.friendships.weights) == {1, 5, 10}
-    assert (run.figure("publish", "written"), run.figure("encode", "edges to unknown users")) == (290, 0)
+    assert set(encoded.split.links.weights) == {1, 5, 10}
+    assert (run.figures.publish.written, run.figures.encode.edges_to_unknown_users) == (290, 0)
 
     each_database.write("MATCH (u:Person {userId: 'u1'}) SET u.active = null")
     each_database.write("MATCH (u:Person {userId: 'u2'}) REMOVE u:Person")
-    assert site.run().figure("publish", "cleared") == 2
+    assert site.run().figures.publish.cleared == 2
     assert each_database.value("MATCH (u) RETURN [count(u.uppsne_embedding), count(u.embedding)]") == [288, 300]
     assert each_database.value("MATCH (u:Uppsne_Person_uppsne_embedding) RETURN count(u)") == 288
     assert "studied_at: school 3" in cli("similar", "u53", "--config", site.path).stdout
@@ -90,7 +93,7 @@ def test_odd_names_stay_names(each_database, tmp_path):
         f'-[:`友 達```]->(:{label} {{`the key`: "\'" + i}})'
     )
     assert each_database.value("MATCH (n) RETURN labels(n)") == [site.config.graph.label]
-    assert site.run().figure("publish", "written") == 40
+    assert site.run().figures.publish.written == 40
     assert each_database.value("MATCH (u) RETURN count(u[$name])", name=site.config.output.property) == 40
     for name in cookbook.templates():
         parameters = {"key": "`1", "seeds": ["`1"], "size": 3, "attribute": "where", "value": "x"}
@@ -111,6 +114,6 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
         "CREATE (hub)-[:FRIEND]->(:User {id: id, city: 'c' + id})"
     )
     run = site.run()
-    assert run.figure("verify", "index recall") > 0.9
+    assert run.figures.verify.index_recall > 0.9
     assert np.allclose(np.linalg.norm(site.vectors(), axis=1), 1, atol=1e-5)
-    assert 10_000 < run.figure("encode", "columns") < 10_200
+    assert 10_000 < run.figures.encode.columns < 10_200

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Floats, Ints, blocks
-from uppsne_core.graph import Graph
-from uppsne_core.kernels.ranking import keep_best
+from uppsne_core.arrays import Flags, Floats, Ints, Rows, blocks
+from uppsne_core.data.graph import Graph
+from uppsne_core.evaluation.ranking import keep_best
 
-# Given the asking users, a ranker returns a function that scores a slice of candidates: a row for each candidate.
+# Given the query users, a ranker returns a function that scores a slice of candidates: a row for each candidate.
 Ranker = Callable[[Ints], Callable[[slice], Any]]
 
 
-def by_cosine(vectors: Floats) -> Ranker:
-    def ranker(askers: Ints) -> Callable[[slice], Any]:
-        asked = vectors[askers].T
+def by_cosine(vectors: Rows) -> Ranker:
+    def ranker(queries: Ints) -> Callable[[slice], Any]:
+        asked = vectors[queries].T
         return lambda candidates: vectors[candidates] @ asked
 
     return ranker
@@ -25,9 +25,9 @@ def by_cosine(vectors: Floats) -> Ranker:
 def by_profile(profiles: sp.csr_array) -> Ranker:
     """The cosine of the encoded profiles themselves."""
 
-    def ranker(askers: Ints) -> Callable[[slice], Any]:
-        used = np.unique(profiles[askers].indices)[1:]
-        asked = np.ascontiguousarray(profiles[askers][:, used].toarray().T)
+    def ranker(queries: Ints) -> Callable[[slice], Any]:
+        used = np.unique(profiles[queries].indices)[1:]
+        asked = np.ascontiguousarray(profiles[queries][:, used].toarray().T)
         return lambda candidates: profiles[candidates][:, used] @ asked
 
     return ranker
@@ -35,7 +35,7 @@ def by_profile(profiles: sp.csr_array) -> Ranker:
 
 def by_popularity(graph: Graph) -> Ranker:
     degrees = graph.degrees.astype(np.float32)
-    return lambda askers: lambda candidates: np.repeat(degrees[candidates, None], len(askers), axis=1)
+    return lambda queries: lambda candidates: np.repeat(degrees[candidates, None], len(queries), axis=1)
 
 
 def by_mutual_friends(graph: Graph) -> Ranker:
@@ -45,27 +45,27 @@ def by_mutual_friends(graph: Graph) -> Ranker:
     )
     worth = sp.diags_array(1 / np.log(np.maximum(graph.degrees, 2), dtype=np.float32))
 
-    def ranker(askers: Ints) -> Callable[[slice], Any]:
-        asked = sp.csr_array((adjacency[askers] @ worth).T)
+    def ranker(queries: Ints) -> Callable[[slice], Any]:
+        asked = sp.csr_array((adjacency[queries] @ worth).T)
         return lambda candidates: (adjacency[candidates] @ asked).toarray()
 
     return ranker
 
 
 def nearest(
-    ranker: Ranker, askers: Ints, n_users: int, count: int, barred: Any = None, among: Flags | None = None
+    ranker: Ranker, queries: Ints, n_users: int, count: int, barred: Any = None, among: Flags | None = None
 ) -> tuple[Ints, Floats]:
-    """Each asker's best candidates and their scores, best first, padded with -1. Ties fall at random.
+    """Each query's best candidates and their scores, best first, padded with -1. Ties fall at random.
 
-    `barred` is a sparse matrix, with a row for each asker, of candidates to pass over. `among` limits them all.
+    `barred` is a sparse matrix, with a row for each query, of candidates to pass over. `among` limits them all.
     """
-    found = np.full((len(askers), count), -1, np.int64)
-    best = np.full((len(askers), count), -np.inf)
+    found = np.full((len(queries), count), -1, np.int64)
+    best = np.full((len(queries), count), -np.inf)
     lots = np.random.default_rng(0).random(n_users) * 1e-9
     if among is not None:
         lots[~among] = -np.inf
     by_candidate = None if barred is None else sp.csr_array(barred.T)
-    score = ranker(askers)
+    score = ranker(queries)
     for block in blocks(n_users, 2048):
         scores = np.ascontiguousarray(score(block), np.float32)
         if by_candidate is not None:
@@ -74,15 +74,15 @@ def nearest(
     return found, best.astype(np.float32)
 
 
-def selves(askers: Ints, n_users: int) -> sp.csr_array:
+def selves(queries: Ints, n_users: int) -> sp.csr_array:
     return sp.csr_array(
-        (np.ones(len(askers), np.float32), (np.arange(len(askers)), askers)), shape=(len(askers), n_users)
+        (np.ones(len(queries), np.float32), (np.arange(len(queries)), queries)), shape=(len(queries), n_users)
     )
 
 
-def friend_recall(ranker: Ranker, known: Graph, hidden: Graph, askers: Ints, top: int = 10) -> float:
-    """Hidden friends among each asker's `top` nearest non-friends, out of as many as could be there."""
-    found, _ = nearest(ranker, askers, known.n_users, top, known.matrix()[askers] + selves(askers, known.n_users))
-    wanted = hidden.matrix()[np.repeat(askers, top), found.ravel()].reshape(found.shape)
+def friend_recall(ranker: Ranker, known: Graph, hidden: Graph, queries: Ints, top: int = 10) -> float:
+    """Hidden friends among each query's `top` nearest non-friends, out of as many as could be there."""
+    found, _ = nearest(ranker, queries, known.n_users, top, known.matrix()[queries] + selves(queries, known.n_users))
+    wanted = hidden.matrix()[np.repeat(queries, top), found.ravel()].reshape(found.shape)
     hits = ((wanted > 0) & (found >= 0)).sum(axis=1)
-    return float(np.mean(hits / np.minimum(hidden.degrees[askers], top)))
+    return float(np.mean(hits / np.minimum(hidden.degrees[queries], top)))

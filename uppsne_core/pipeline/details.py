@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from upath import UPath
 
-from uppsne_core.arrays import Floats, sample_rows
-from uppsne_core.starting import Data
-from uppsne_core.storage import atomic
+from uppsne_core.arrays import Floats, Rows, sample_rows
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.io.atomic import atomic
 
 MAPPED_USERS = 1200
 TOP_VALUES = 8
 
 
-def write_details(path: UPath, vectors: Floats, data: Data) -> None:
+def write_details(path: UPath, vectors: Rows, data: Dataset) -> None:
     """Each attribute's commonest values, and a 2-D map of some users with their place among those values."""
     connected = np.flatnonzero(data.graph.degrees)
     users = sample_rows(connected if len(connected) else np.arange(len(vectors)), MAPPED_USERS)
@@ -38,7 +38,9 @@ def write_details(path: UPath, vectors: Floats, data: Data) -> None:
 
 def _flatten(vectors: Floats) -> list[list[float]]:
     """The first two principal components."""
-    centred = vectors.astype(np.float64) - vectors.mean(axis=0)
-    _, axes = np.linalg.eigh(centred.T @ centred)
-    points: list[list[float]] = (centred @ axes[:, :-3:-1]).round(4).tolist()
+    from sklearn.decomposition import PCA  # slow to import, and only this stage needs it
+
+    if not np.ptp(vectors, axis=0).any():
+        return [[0.0, 0.0]] * len(vectors)
+    points: list[list[float]] = PCA(2, random_state=0).fit_transform(vectors.astype(np.float64)).round(4).tolist()
     return points

@@ -1,108 +1,104 @@
-"""A snapshot as numbers: the users in key order, the profile matrix, and each friendship with its role."""
+"""A snapshot as numbers, and the file that holds it: the users in key order, the dataset, and every link."""
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 from upath import UPath
 
-from uppsne_core.arrays import Ints
-from uppsne_core.graph import Friendships
-from uppsne_core.holdout import Role, assign_roles
-from uppsne_core.keys import key_hashes, rows_of
-from uppsne_core.pipeline.snapshot import Snapshot, parquet_sink, read_table
-from uppsne_core.profiles.encoder import ProfileEncoder
-from uppsne_core.starting import Data
-from uppsne_core.storage import atomic
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.graph import Graph
+from uppsne_core.data.holdout import Split, hold_out
+from uppsne_core.data.keys import as_keys, key_hashes, keys_from_arrays, keys_to_arrays, rows_of
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.sparse import SparseRows
+from uppsne_core.errors import check_format
+from uppsne_core.io import format1
+from uppsne_core.io.arrays import ArrayFile, write_arrays
+from uppsne_core.pipeline.snapshot import Snapshot
 
-USERS, FRIENDSHIPS, COLUMNS = "users.parquet", "friendships.parquet", "columns.json"
+FORMAT, FILE = 2, "dataset.npz"
 
 
 @dataclass
 class Encoded:
     keys: pa.Array
-    encoder: ProfileEncoder
-    profiles: sp.csr_array
-    friendships: Friendships
-    roles: Ints
+    data: Dataset
+    split: Split
 
     @classmethod
-    def of(cls, snapshot: Snapshot, last: "Encoded | None", serial: int, refit: bool = True) -> "Encoded":
-        encoder = last.encoder if last else ProfileEncoder()
+    def of(cls, snapshot: Snapshot, last: "EncodedFile | None", serial: int, refit: bool = True) -> "Encoded":
+        keys, encoder = snapshot.keys, last.encoder if last else ProfileEncoder()
         encoder = encoder.refit(snapshot.values) if refit else encoder
-        present, none = snapshot.friendships, np.empty(0, np.int32)
-        past, past_roles = last._renumbered(snapshot.keys) if last else (Friendships(none, none, None), none)
-        roles, gone = assign_roles(present, key_hashes(snapshot.keys), past, past_roles, serial)
-        weights = None if present.weights is None else np.pad(present.weights, (0, len(gone.low)))
-        friendships = Friendships(np.append(present.low, gone.low), np.append(present.high, gone.high), weights)
-        roles = np.pad(roles, (0, len(gone.low)), constant_values=Role.GONE)
-        return cls(snapshot.keys, encoder, encoder.encode(snapshot.values, len(snapshot.keys)), friendships, roles)
-
-    @cached_property
-    def data(self) -> Data:
-        return Data(self.trained.graph(len(self.keys)), self.encoder, self.profiles)
-
-    @property
-    def trained(self) -> Friendships:
-        return self.friendships.take(self.roles == Role.TRAINED)
-
-    @property
-    def held_out(self) -> Friendships:
-        return self.friendships.take(self.roles > 0)
+        rows_now = rows_of(last.keys, keys) if last else np.empty(0, np.int32)
+        split = hold_out(snapshot.links, key_hashes(keys), serial, last.split if last else None, rows_now)
+        data = Dataset(split.trained.graph(len(keys)), encoder, encoder.encode(snapshot.values, len(keys)))
+        return cls(keys, data, split)
 
     def digest(self) -> str:
-        digest = hashlib.sha256(json.dumps(self.encoder.to_json()).encode())
-        for array in (
-            key_hashes(self.keys),
-            self.profiles.indptr,
-            self.profiles.indices,
-            *self.friendships,
-            self.roles,
-        ):
-            if array is not None:
+        digest = hashlib.sha256(json.dumps(self._header()).encode())
+        for name, array in self._arrays().items():
+            if not name.startswith("graph."):
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
-    def coverage(self, attributes: list[str]) -> dict[str, int]:
-        """How many users have a usable value of each attribute."""
-        places = {attribute: place for place, attribute in enumerate(attributes)}
-        owners = np.array(
-            [len(places), *(places.get(column.attribute, len(places)) for column in self.encoder.columns)]
-        )
-        grouping = sp.csr_array((np.ones(len(owners), np.float32), (np.arange(len(owners)), owners)))
-        return dict(zip(attributes, np.bincount((self.profiles @ grouping).indices).tolist(), strict=False))
-
     def save(self, folder: UPath) -> None:
-        columns = pa.LargeListArray.from_arrays(self.profiles.indptr, self.profiles.indices.astype(np.int32))
-        with parquet_sink(folder / USERS) as write:
-            write(pa.table({"id": self.keys, "columns": columns}))
-        pairs = {name: array for name, array in self.friendships._asdict().items() if array is not None}
-        with parquet_sink(folder / FRIENDSHIPS) as write:
-            write(pa.table(pairs | {"role": self.roles}))
-        with atomic(folder / COLUMNS) as file:
-            file.write(json.dumps(self.encoder.to_json()).encode())
+        write_arrays(folder / FILE, self._header(), self._arrays())
 
-    @classmethod
-    def load(cls, folder: UPath) -> "Encoded":
-        encoder = ProfileEncoder.from_json(json.loads((folder / COLUMNS).read_bytes()))
-        users, table = read_table(folder / USERS), read_table(folder / FRIENDSHIPS)
-        columns = users["columns"].combine_chunks()
-        profiles = encoder.matrix(np.array(columns.offsets), np.array(columns.values))
-        pairs = {name: table[name].to_numpy() for name in table.column_names}
-        friendships = Friendships(pairs["low"], pairs["high"], pairs.get("weights"))
-        return cls(users["id"].combine_chunks(), encoder, profiles, friendships, pairs["role"])
+    def _header(self) -> dict[str, Any]:
+        return {"format": FORMAT, "directed": self.split.links.directed, "columns": self.data.encoder.to_json()}
 
-    def _renumbered(self, keys: pa.Array) -> tuple[Friendships, Ints]:
-        """The pairs and roles of the users who are still among `keys`, by their rows there."""
-        rows = rows_of(self.keys, keys)
-        one, other = rows[self.friendships.low], rows[self.friendships.high]
-        low, high = np.minimum(one, other), np.maximum(one, other)
-        return Friendships(low[low >= 0], high[low >= 0], None), self.roles[low >= 0]
+    def _arrays(self) -> dict[str, Any]:
+        groups: dict[str, Any] = {"graph": self.data.graph, "profiles": self.data.profile_rows}
+        groups |= {"links": self.split.links, "gone": self.split.gone}
+        return {**keys_to_arrays(self.keys), "held_since": self.split.held_since} | {
+            f"{group}.{name}": array
+            for group, arrays in groups.items()
+            for name, array in arrays._asdict().items()
+            if isinstance(array, np.ndarray)
+        }
 
 
-def read_keys(folder: UPath) -> pa.Array:
-    return read_table(folder / USERS, ["id"])["id"].combine_chunks()
+class EncodedFile:
+    """Maps only the parts that are asked for."""
+
+    def __init__(self, folder: UPath) -> None:
+        self._array: Callable[[str], Any]
+        if format1.holds_dataset(folder):
+            self._header, arrays = format1.dataset(folder)
+            self._array = arrays.get
+        else:
+            file = ArrayFile(folder / FILE, "dataset")
+            self._header, self._array = file.header, cache(lambda name: file.map(name) if name in file.names else None)
+        check_format(f"The dataset in {folder}", self._header["format"], FORMAT)
+
+    @cached_property
+    def keys(self) -> pa.Array:
+        return as_keys(keys_from_arrays(self._array("keys"), self._array("key_offsets")), "Keys")
+
+    @cached_property
+    def encoder(self) -> ProfileEncoder:
+        return ProfileEncoder.from_json(self._header["columns"])
+
+    @cached_property
+    def split(self) -> Split:
+        links, gone = (self._group(name, Links._fields[:3]) for name in ("links", "gone"))
+        directed = self._header["directed"]
+        return Split(Links(**links, directed=directed), self._array("held_since"), Links(**gone, directed=directed))
+
+    @cached_property
+    def data(self) -> Dataset:
+        rows = SparseRows(**self._group("profiles", SparseRows._fields))
+        shape = len(rows.indptr) - 1, len(self.encoder.columns) + 1
+        stored = self._array("graph.indptr") is not None
+        graph = Graph(**self._group("graph", Graph._fields)) if stored else self.split.trained.graph(shape[0])
+        return Dataset(graph, self.encoder, rows.matrix(shape[1]))
+
+    def _group(self, group: str, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: self._array(f"{group}.{name}") for name in names}

@@ -3,8 +3,8 @@
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from uppsne_core.pipeline.manifest import Manifest, now
-from uppsne_core.pipeline.store import current
+from uppsne_core.pipeline.manifest import now
+from uppsne_core.pipeline.states import Run, current
 
 
 class Health(NamedTuple):
@@ -20,7 +20,7 @@ def describe_age(age: timedelta) -> str:
     return f"{minutes // 60} h" if minutes < 72 * 60 else f"{age.days} days"
 
 
-def run_health(run: Manifest) -> Health:
+def run_health(run: Run) -> Health:
     if run.failure:
         ending = " Its vectors are published." if run.published else ""
         return Health(
@@ -35,9 +35,8 @@ def run_health(run: Manifest) -> Health:
             f"{causes}. Check the data. If the change is expected, {way_on}.",
         )
     if run.status == "running":
-        stage = next(reversed(run.stages), "check")
         return Health(
-            "warning", f"Not finished: it has reached {stage}.", "If it is no longer running, run the job again."
+            "warning", f"Not finished: it has reached {run.reached}.", "If it is no longer running, run the job again."
         )
     if run.status == "dry run":
         return Health("good", "A dry run. Nothing was published.", causes)
@@ -48,7 +47,7 @@ def run_health(run: Manifest) -> Health:
     return Health("good", "Published. Every check passed.")
 
 
-def output_health(history: list[Manifest], max_age: timedelta) -> Health:
+def output_health(history: list[Run], max_age: timedelta) -> Health:
     head = current(history)
     last = next((run for run in reversed(history) if not run.options.dry_run), None)
     trouble = run_health(last) if last and last is not head else None

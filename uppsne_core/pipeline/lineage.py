@@ -3,9 +3,9 @@
 import secrets
 
 from uppsne_core.errors import InputError
-from uppsne_core.pipeline.manifest import Manifest
 from uppsne_core.pipeline.protocols import Holding
-from uppsne_core.pipeline.store import Store, current
+from uppsne_core.pipeline.states import Run, current
+from uppsne_core.pipeline.store import Store
 
 WAYS_ON = (
     "Nothing was written. Publish under another property (for files, use another state folder), which causes no "
@@ -13,7 +13,7 @@ WAYS_ON = (
 )
 
 
-def descend(run: Manifest, store: Store, holding: Holding) -> Manifest | None:
+def descend(run: Run, store: Store, holding: Holding) -> Run | None:
     """Set the run's place in its lineage, and return its parent."""
     history = store.history()
     head = current(history)
@@ -36,7 +36,7 @@ def descend(run: Manifest, store: Store, holding: Holding) -> Manifest | None:
     return parent
 
 
-def _refuse_other_space(head: Manifest | None, holding: Holding, store: Store) -> None:
+def _refuse_other_space(head: Run | None, holding: Holding, store: Store) -> None:
     if head is None:
         cause = holding.lineages and f"The output holds vectors whose model is not in {store.root}."
     elif holding.lineages - {head.lineage}:
@@ -51,7 +51,7 @@ def _refuse_other_space(head: Manifest | None, holding: Holding, store: Store) -
         raise InputError(f"{cause} Restore or name the right state folder if you can. {WAYS_ON}")
 
 
-def _refuse_other_model(run: Manifest, parent: Manifest) -> None:
+def _refuse_other_model(run: Run, parent: Run) -> None:
     for setting in ("kind", "dimensions"):
         was, now = getattr(parent.model, setting), getattr(run.model, setting)
         if was != now:
@@ -61,7 +61,7 @@ def _refuse_other_model(run: Manifest, parent: Manifest) -> None:
             raise InputError(change if run.options.rollback else f"{change} {WAYS_ON}")
 
 
-def _rollback_target(wanted: str, head: Manifest | None, store: Store) -> Manifest:
+def _rollback_target(wanted: str, head: Run | None, store: Store) -> Run:
     if wanted == "previous":
         while head and head.options.rollback and head.parent:
             head = store.load(head.parent)
@@ -72,7 +72,7 @@ def _rollback_target(wanted: str, head: Manifest | None, store: Store) -> Manife
             raise InputError(f"There is no earlier published run in {store.root}, so there is nothing to roll back to.")
         wanted = earlier
     target = store.load(wanted)
-    if target.pruned or not target.published:
+    if not target.restorable:
         state = "has been pruned" if target.pruned else "was never published"
         raise InputError(f"Run {wanted} {state}, so it cannot be restored. `uppsne runs` lists the others.")
     return target

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 
 from uppsne_core.errors import InputError
+from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.costs import needed_bytes
-from uppsne_core.pipeline.protocols import Size
-from uppsne_core.settings import ModelSettings
+from uppsne_core.pipeline.figures import Size
 
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

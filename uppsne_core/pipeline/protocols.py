@@ -6,22 +6,15 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from uppsne_core.arrays import Flags
-from uppsne_core.model import Model
+from uppsne_core.arrays import Flags, Rows
+from uppsne_core.methods.model import ProfileMap
+from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
 from uppsne_core.pipeline.manifest import Manifest
 from uppsne_core.progress import Progress
 
-Figures = dict[str, int | float | None]
-
-
-class Size(NamedTuple):
-    users: int
-    friendships: int
-    values: int
-
 
 class Users(NamedTuple):
-    keys: pa.Array  # int64 or string
+    keys: pa.Array  # int64 or large_string
     attributes: dict[str, Sequence[Any]]
 
 
@@ -60,7 +53,8 @@ class Holding:
 class Publication(NamedTuple):
     run: Manifest
     keys: pa.Array
-    model: Model
+    vectors: Rows
+    map: ProfileMap
     searchable: Flags
     same_above: float  # a stored vector at this cosine or more need not be written
 
@@ -71,7 +65,7 @@ class Sink(Protocol):
     def check(self, dimensions: int, replacing: bool) -> None:
         """Refuse an output that cannot be written, or that is not ours."""
 
-    def publish(self, publication: Publication, progress: Progress) -> Figures:
+    def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
         """Make the sink hold these vectors, unless another run has published since this one began."""
 
-    def verify(self, publication: Publication) -> Figures: ...
+    def verify(self, publication: Publication) -> VerifyFigures: ...

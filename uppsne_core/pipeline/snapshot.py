@@ -1,7 +1,6 @@
 """What a source held, as Parquet files that are written and read in batches."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,14 @@ import pyarrow.parquet as pq
 from upath import UPath
 
 from uppsne_core.arrays import Ints
+from uppsne_core.data.keys import as_keys, check_unique, rows_of
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.table import SCHEMA, value_table
 from uppsne_core.errors import InputError
-from uppsne_core.graph import Friendships
-from uppsne_core.keys import check_unique, rows_of
-from uppsne_core.pipeline.protocols import Figures, Source
-from uppsne_core.profiles.table import SCHEMA, value_table
+from uppsne_core.io.parquet import parquet_sink, read_table
+from uppsne_core.pipeline.figures import ExtractFigures
+from uppsne_core.pipeline.protocols import Source
 from uppsne_core.progress import Progress, quiet
-from uppsne_core.storage import atomic
 
 KEYS, VALUES, FRIENDSHIPS = FILES = "raw-keys.parquet", "raw-values.parquet", "raw-friendships.parquet"
 
@@ -27,14 +27,14 @@ class Snapshot(NamedTuple):
 
     keys: pa.Array
     values: pa.Table
-    friendships: Friendships
+    links: Links
     attributes: list[str]
     unknown_edges: int
 
 
 def write_snapshot(
     source: Source, folder: UPath, progress: Progress = quiet, users: int | None = None, friendships: int | None = None
-) -> Figures:
+) -> ExtractFigures:
     """`users` and `friendships` are estimates, for the progress report."""
     n_users = 0
     with parquet_sink(folder / KEYS) as keys, parquet_sink(folder / VALUES) as values:
@@ -46,7 +46,7 @@ def write_snapshot(
         if n_users == 0:
             raise InputError("There are no users to embed. Check that the source holds some.")
     progress("Reading users", n_users, n_users)
-    return {"users": n_users, "edges": write_friendships(source, folder, progress, friendships)}
+    return ExtractFigures(users=n_users, edges=write_friendships(source, folder, progress, friendships))
 
 
 def write_friendships(source: Source, folder: UPath, progress: Progress = quiet, estimate: int | None = None) -> int:
@@ -66,7 +66,7 @@ def write_friendships(source: Source, folder: UPath, progress: Progress = quiet,
 def read_snapshot(folder: UPath) -> Snapshot:
     table = read_table(folder / KEYS)
     attributes = [name for name in table.schema.metadata[b"attributes"].decode().split("\0") if name]
-    keys = table["id"].combine_chunks()
+    keys = as_keys(table["id"].combine_chunks(), "Keys")
     check_unique(keys)
     order = pc.sort_indices(keys).to_numpy()
     keys, rows = keys.take(order), np.empty(len(order), np.int32)
@@ -79,7 +79,7 @@ def read_snapshot(folder: UPath) -> Snapshot:
     return Snapshot(keys, values, friendships, attributes, unknown)
 
 
-def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array) -> tuple[Friendships, int]:
+def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array) -> tuple[Links, int]:
     """Friendships between rows of `keys`, and the number of edges that name an unknown user."""
     nobody: Ints = np.empty(0, np.int32)
     sources, targets, weights = [nobody], [nobody], []
@@ -101,34 +101,4 @@ def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Ar
             f"look like {keys[0].as_py()!r}. Check that users and friendships use the same keys."
         )
     ends = np.concatenate(sources), np.concatenate(targets)
-    return Friendships.clean(len(keys), *ends, np.concatenate(weights) if weights else None), unknown
-
-
-def read_table(path: UPath, columns: list[str] | None = None) -> pa.Table:
-    with path.open("rb") as file:
-        return pq.ParquetFile(file).read(columns)
-
-
-class TableWriter:
-    """Appends tables to a Parquet file, whose schema is that of the first."""
-
-    def __init__(self, file: object) -> None:
-        self.file = file
-        self.writer: pq.ParquetWriter | None = None
-
-    def __call__(self, table: pa.Table) -> None:
-        self.writer = self.writer or pq.ParquetWriter(self.file, table.schema, use_dictionary=["attribute", "text"])
-        if table.schema != self.writer.schema:
-            raise InputError("Some keys are integers and others are strings. Convert them to one type.")
-        self.writer.write_table(table)
-
-
-@contextmanager
-def parquet_sink(path: object) -> Iterator[TableWriter]:
-    with atomic(path) as file:
-        write = TableWriter(file)
-        try:
-            yield write
-        finally:
-            if write.writer:
-                write.writer.close()
+    return Links.clean(len(keys), *ends, np.concatenate(weights) if weights else None), unknown

@@ -12,8 +12,10 @@ from filelock import FileLock, Timeout
 from upath import UPath
 
 from uppsne_core.errors import InputError, TransientError, check_format, suggest
-from uppsne_core.pipeline.manifest import FORMAT, Manifest, now
-from uppsne_core.storage import atomic, is_local
+from uppsne_core.io import format1
+from uppsne_core.io.atomic import atomic, is_local
+from uppsne_core.pipeline.manifest import FORMAT, now
+from uppsne_core.pipeline.states import Run
 
 RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{6}")
 MANIFEST, DETAILS = "manifest.json", "details.json"
@@ -39,17 +41,17 @@ class Store:
     def new_id() -> str:
         return f"{now():%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
 
-    def save(self, manifest: Manifest) -> None:
-        with atomic(self.folder(manifest.id) / MANIFEST) as file:
-            file.write(manifest.model_dump_json(indent=1).encode())
+    def save(self, run: Run) -> None:
+        with atomic(self.folder(run.id) / MANIFEST) as file:
+            file.write(run.model_dump_json(indent=1).encode())
 
-    def load(self, run_id: str) -> Manifest:
+    def load(self, run_id: str) -> Run:
         if run := _read_manifest(self.folder(run_id)):
             return run
         hint = suggest(run_id, [run.id for run in self.history()])
         raise InputError(f"There is no run {run_id} in {self.root}. {hint}")
 
-    def history(self) -> list[Manifest]:
+    def history(self) -> list[Run]:
         """Every run, oldest first."""
         with ThreadPoolExecutor(16) as pool:  # a bucket takes a round trip for each
             manifests = [run for run in pool.map(_read_manifest, self._run_folders()) if run]
@@ -77,7 +79,7 @@ class Store:
         oldest = min(run.started for run in published) if len(published) == keep else history[0].started
         others = [run for run in history if not run.published and run.started >= oldest]
         # A run that stopped while publishing may be the one that the database names, and so the next one's start.
-        unfinished = [run for run in others if "publish" in run.stages]
+        unfinished = [run for run in others if run.began_to_publish]
         kept = {run.id for run in [*published, *others[-keep:], *unfinished]}
         outdated = [run for run in history if run.id not in kept and not run.pruned]
         for run in outdated:
@@ -85,7 +87,7 @@ class Store:
             for file in [*exports, *self.folder(run.id).iterdir()]:
                 if file.name != MANIFEST:
                     file.unlink(missing_ok=True)
-            run.pruned = True
+            run.expire()
             self.save(run)
         for run in history[:-KEPT_MANIFESTS]:
             if run.pruned:
@@ -100,17 +102,12 @@ class Store:
         return []
 
 
-def current(history: list[Manifest]) -> Manifest | None:
-    """The run that was published last."""
-    return max((run for run in history if run.published), key=lambda run: (run.serial, run.published), default=None)
-
-
-def _read_manifest(folder: UPath) -> Manifest | None:
+def _read_manifest(folder: UPath) -> Run | None:
     path = folder / MANIFEST
     try:
         fields = json.loads(path.read_bytes())
         check_format(str(path), fields["format"], FORMAT)
-        return Manifest.model_validate(fields)
+        return Run.model_validate(format1.manifest(fields) if fields["format"] == 1 else fields)
     except FileNotFoundError:
         return None
     except InputError:

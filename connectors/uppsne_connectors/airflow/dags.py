@@ -8,10 +8,9 @@ from typing import Any
 from airflow.sdk import DAG, Asset, Param, chain, task
 from airflow.sdk.definitions.deadline import DeadlineAlert, DeadlineReference
 
-from uppsne_core.pipeline.manifest import STAGES
+from uppsne_connectors.airflow.names import TAG
+from uppsne_core.pipeline.figures import STAGES
 
-TAG = "uppsne"
-XCOM_KEY = "uppsne"
 DAG_DEFAULTS: dict[str, Any] = {"start_date": datetime(2026, 1, 1, tzinfo=UTC), "catchup": False, "max_active_runs": 1}
 
 

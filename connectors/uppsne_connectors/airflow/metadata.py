@@ -8,8 +8,8 @@ from airflow.models.xcom import XComModel
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
-from uppsne_connectors.airflow.dags import TAG, XCOM_KEY
-from uppsne_core.pipeline.manifest import Failure, Manifest
+from uppsne_connectors.airflow.names import TAG, XCOM_KEY
+from uppsne_core.pipeline.states import Run
 from uppsne_core.pipeline.store import Store
 
 KILLED = (
@@ -54,12 +54,12 @@ def failed_unstarted(dag_id: str, run_id: str | None = None) -> bool:
     return row is not None and row.state == "failed" and pointer(dag_id, row.run_id) is None
 
 
-def with_deaths(history: list[Manifest]) -> list[Manifest]:
+def with_deaths(history: list[Run]) -> list[Run]:
     """Mark as failed the runs that were killed before they could say so."""
     with create_session() as session:
         for run in history:
             if run.status == "running" and run.origin:
                 same = (DagRun.dag_id == run.origin["dag_id"], DagRun.run_id == run.origin["run_id"])
                 if session.scalar(select(DagRun.state).where(*same)) == "failed":
-                    run.failure = Failure(stage=next(reversed(run.stages), "check"), message=KILLED, resumable=True)
+                    run.fail(KILLED, resumable=True)
     return history

@@ -7,14 +7,15 @@ from airflow.sdk import Asset, Connection, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException, AirflowSkipException
 
 from uppsne_connectors.airflow.connection import credentials_of
-from uppsne_connectors.airflow.dags import XCOM_KEY
+from uppsne_connectors.airflow.names import XCOM_KEY
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j.database import Credentials, Database
 from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
 from uppsne_core.pipeline import runner
-from uppsne_core.pipeline.manifest import Manifest, Options
+from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.stages import Job
+from uppsne_core.pipeline.states import Run, committed
 from uppsne_core.progress import LoggedProgress, log
 
 
@@ -36,7 +37,7 @@ def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[s
         raise AirflowSkipException("A dry run publishes nothing.")
     if stage == "publish":
         context["outlet_events"][asset].extra = _event(job, run)
-    return dict(run.stages[stage].figures)
+    return run.figures.counts(stage)
 
 
 def _credentials(conn_id: str) -> Credentials:
@@ -65,6 +66,6 @@ def _begun(context: Any) -> str:
     return str(pointer["run"])
 
 
-def _event(job: Job, run: Manifest) -> dict[str, Any]:
-    vectors = str(job.store.export(run.id))
-    return {"run": run.id, "lineage": run.lineage, "written": run.figure("publish", "written"), "vectors": vectors}
+def _event(job: Job, run: Run) -> dict[str, Any]:
+    vectors, written = str(job.store.export(run.id)), committed(run.figures.publish).written
+    return {"run": run.id, "lineage": run.lineage, "written": written, "vectors": vectors}

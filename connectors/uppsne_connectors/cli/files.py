@@ -1,6 +1,5 @@
 """Commands that read CSV or Parquet files."""
 
-from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,9 +9,11 @@ from typer import Context, Option
 from uppsne_connectors.cli.context import Accept, Replace, connect
 from uppsne_connectors.cli.terminal import console, print_summary, print_table, progress_bars
 from uppsne_core.errors import InputError
+from uppsne_core.methods.registry import ModelKind
+from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.store import Store
-from uppsne_core.settings import ModelSettings, explained
+from uppsne_core.settings import explained
 
 if TYPE_CHECKING:
     from uppsne_connectors.files.source import FileSource
@@ -36,17 +37,12 @@ Decimal = Annotated[str | None, _reading("The decimal mark, where it is in doubt
 DateFormat = Annotated[str | None, _reading("For dates not written as 2024-12-31, such as %d/%m/%Y.")]
 
 
-class ModelChoice(StrEnum):
-    joint = "joint"
-    profile = "profile"
-
-
 def embed(
     context: Context,
     users: Users,
     edges: Edges,
     out: Annotated[Path, Option(help="The Parquet file to write, with `id` and `embedding`.")],
-    model: ModelChoice = ModelChoice.joint,
+    model: ModelKind = "joint",
     dimensions: int = 128,
     seed: int = 0,
     threads: Annotated[int | None, Option(help="By default, all cores.")] = None,
@@ -70,7 +66,7 @@ def embed(
     from uppsne_core.pipeline.stages import Job
 
     with explained("the options"):
-        settings = ModelSettings(kind=model.value, dimensions=dimensions, seed=seed, threads=threads)
+        settings = ModelSettings(kind=model, dimensions=dimensions, seed=seed, threads=threads)
     with TemporaryDirectory(prefix="uppsne-") as scratch, progress_bars() as progress:
         job = Job(Store(state or scratch), _source(context), FileSink(out, (users, edges)), settings, progress=progress)
         manifest = run_job(job, Options(accept=accept, replace=replace))
@@ -103,7 +99,7 @@ def load(
     with connect() as database, progress_bars() as progress:
         Loader(database, label, id_column, relationship, progress).load(keys, attributes, friendships, overwrite)
     skipped = f" Skipped {unknown:,} edges to unknown users." if unknown else ""
-    console.print(f"Loaded {len(keys):,} users and {len(friendships.low):,} friendships.{skipped}")
+    console.print(f"Loaded {len(keys):,} users and {friendships.size:,} friendships.{skipped}")
 
 
 def evaluate(

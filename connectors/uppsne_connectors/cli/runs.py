@@ -10,10 +10,11 @@ from uppsne_connectors.cli.context import DEFAULT_CONFIG, Accept, ConfigFile, Re
 from uppsne_connectors.cli.terminal import console, number, print_summary, print_table
 from uppsne_connectors.config import Config, StateSettings
 from uppsne_core.errors import InputError
+from uppsne_core.io.atomic import atomic
 from uppsne_core.pipeline.health import output_health
 from uppsne_core.pipeline.manifest import Options
-from uppsne_core.pipeline.store import Store, current
-from uppsne_core.storage import atomic
+from uppsne_core.pipeline.states import current
+from uppsne_core.pipeline.store import Store
 
 State = Annotated[str | None, Option(help="Look at the state folder of `uppsne embed` instead.")]
 
@@ -50,18 +51,16 @@ def accept(
 def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False) -> None:
     """Make the checks that come before a run, and estimate its cost. Nothing is written."""
     from uppsne_core.pipeline import costs, runner, stages
-    from uppsne_core.pipeline.protocols import Size
 
     with configured_job(config) as job:
-        figures = stages.check(job, runner.draft(job, Options(replace=replace)))
-    size = Size(*(int(figures[name] or 0) for name in Size._fields))
+        size = stages.check(job, runner.draft(job, Options(replace=replace)))
     console.print(
         f"Ready: {size.users:,} users, about {size.friendships:,} friendships and {size.values:,} profile values."
     )
     in_database, in_folder = costs.written_bytes(size, job.model)
     estimates = {
         "time on two cores": str(timedelta(seconds=round(costs.seconds(size, job.model)))),
-        "peak memory": f"{costs.needed_bytes(size, job.model) / 1e6:,.0f} MB",
+        "peak memory": f"{size.memory / 1e6:,.0f} MB",
         "written to Neo4j": f"{in_database / 1e6:,.1f} MB",
         "written to the state folder": f"{in_folder / 1e6:,.1f} MB",
     }
@@ -76,9 +75,9 @@ def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
         (
             past.id + " *" * (past is head),
             ", ".join([past.status, *["rollback"] * bool(past.options.rollback), *["pruned"] * past.pruned]),
-            number(past.figure("encode", "users")),
-            number(past.figure("publish", "written")),
-            number(past.recall.get("vectors")),
+            number(past.figures.encode.users if past.figures.encode else None),
+            number(past.figures.publish.written if past.figures.publish else None),
+            number(past.figures.gate.recall.get("vectors") if past.figures.gate else None),
         )
         for past in history
     ]

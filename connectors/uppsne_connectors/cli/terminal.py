@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from uppsne_core.pipeline.health import run_health
-from uppsne_core.pipeline.manifest import Manifest
+from uppsne_core.pipeline.states import Run, committed
 from uppsne_core.progress import LoggedProgress, Progress, log
 
 # Without markup or emoji, users' text stays text.
@@ -58,18 +58,20 @@ def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
-def print_summary(run: Manifest) -> None:
+def print_summary(run: Run) -> None:
     rows = []
     for stage, record in run.stages.items():
-        figures = {} if stage == "check" else record.figures
+        figures = {} if stage == "check" else run.figures.counts(stage)
         counts = ", ".join(
             f"{number(value)} {name}" for name, value in figures.items() if value or name in ("written", "walks")
         )
         rows.append((stage, f"{record.seconds or 0:.1f}", counts))
     print_table(("stage", "seconds", "counts"), rows, numeric=["seconds"])
-    scores = ", ".join(f"{name} {value:.1%}" for name, value in run.recall.items() if name != "asked")
+    scores = ", ".join(
+        f"{name} {value:.1%}" for name, value in committed(run.figures.gate).recall.items() if name != "asked"
+    )
     console.print(f"Held-out friends found in the top ten: {scores or 'not measured (too few friendships)'}")
-    for attribute, users in run.coverage.items():
+    for attribute, users in committed(run.figures.encode).coverage.items():
         if users == 0:
             log.warning("Attribute %r adds nothing: no two users share a value.", attribute)
     health = run_health(run)

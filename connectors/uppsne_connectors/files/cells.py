@@ -7,8 +7,8 @@ from ast import literal_eval
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from uppsne_core.data.profiles.values import NUMBER
 from uppsne_core.errors import InputError
-from uppsne_core.profiles.values import NUMBER
 
 INTEGER = r"0|-?[1-9][0-9]{0,17}"
 MISSING = ["null", "n/a", "#n/a", "nan", "<na>", "\\n", "#div/0!", "#value!", "#ref!", "#num!", "#name?"]

@@ -10,12 +10,12 @@ from uppsne_connectors.files.delimited import missing_column
 from uppsne_connectors.files.sink import read_vectors
 from uppsne_connectors.files.source import FileSource, read_keyed
 from uppsne_core.arrays import Ints
+from uppsne_core.data.keys import rows_of
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.values import normal_text
 from uppsne_core.errors import InputError
 from uppsne_core.evaluation.scorecard import Scores, friend_scores, label_scores
-from uppsne_core.keys import rows_of
-from uppsne_core.profiles.encoder import ProfileEncoder
-from uppsne_core.profiles.table import value_table
-from uppsne_core.profiles.values import normal_text
 
 FEWEST_LABELLED = 20
 
@@ -35,7 +35,7 @@ def evaluate_files(
     if hidden:
         (known, _), (wanted, _) = source.numbered(), source.numbered(hidden)
         wanted = wanted.without(known)
-        if len(wanted.low) == 0:
+        if wanted.size == 0:
             raise InputError(f"Every friendship in {hidden} is also in --edges. Train without some, and name those.")
         scores |= friend_scores(embedding, profiles, known.graph(len(keys)), wanted.graph(len(keys)))
     return scores

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from uppsne_connectors.files.source import FileOptions, is_parquet, read_keyed
 from uppsne_core.arrays import Floats
+from uppsne_core.data.keys import rows_of
 from uppsne_core.errors import InputError
-from uppsne_core.keys import rows_of
-from uppsne_core.pipeline.models import write_vectors
-from uppsne_core.pipeline.protocols import Figures, Holding, Publication
+from uppsne_core.pipeline.export import write_vectors
+from uppsne_core.pipeline.figures import PublishFigures, VerifyFigures
+from uppsne_core.pipeline.protocols import Holding, Publication
 from uppsne_core.progress import Progress
 
 
@@ -30,12 +31,12 @@ class FileSink:
         if self._path.resolve() in [path.resolve() for path in self._inputs]:
             raise InputError(f"{self._path} is an input, and would be lost. Name another file with --out.")
 
-    def publish(self, publication: Publication, progress: Progress) -> Figures:
-        write_vectors(self._path, publication.keys, publication.model.vectors, publication.run)
-        return {"written": len(publication.keys)}
+    def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
+        write_vectors(self._path, publication)
+        return PublishFigures(written=len(publication.keys))
 
-    def verify(self, publication: Publication) -> Figures:
-        return {}
+    def verify(self, publication: Publication) -> VerifyFigures:
+        return VerifyFigures()
 
 
 def read_vectors(path: Path, keys: pa.Array) -> Floats:

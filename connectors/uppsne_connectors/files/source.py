@@ -14,12 +14,13 @@ import pyarrow.parquet as pq
 from uppsne_connectors.files import cells
 from uppsne_connectors.files.delimited import missing_column, read_delimited
 from uppsne_core.arrays import blocks
+from uppsne_core.data.keys import as_keys, check_unique
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.table import value_table
 from uppsne_core.errors import InputError
-from uppsne_core.graph import Friendships
-from uppsne_core.keys import as_keys, check_unique
-from uppsne_core.pipeline.protocols import Size, Users
+from uppsne_core.pipeline.figures import Size
+from uppsne_core.pipeline.protocols import Users
 from uppsne_core.pipeline.snapshot import number_friendships
-from uppsne_core.profiles.table import value_table
 
 BYTES_PER_EDGE = 14  # of a text file, for the size estimate
 
@@ -113,7 +114,7 @@ class FileSource:
             if is_parquet(self._edges)
             else self._edges.stat().st_size // BYTES_PER_EDGE
         )
-        return Size(len(keys), edges, values)
+        return Size(users=len(keys), friendships=edges, values=values)
 
     def users(self) -> Iterator[Users]:
         keys, attributes = self.table
@@ -134,13 +135,13 @@ class FileSource:
                 columns["weight"] = self._weights(table[weight].combine_chunks(), weight, path)
             yield pa.table(columns)
 
-    def numbered(self, path: Path | None = None) -> tuple[Friendships, int]:
+    def numbered(self, path: Path | None = None) -> tuple[Links, int]:
         """The friendships in a file by the users' rows, and how many edges name an unknown user."""
         return number_friendships(self.edges_in(path or self._edges), self.table[0])
 
     def _edge_keys(self, column: pa.Array, path: Path) -> pa.Array:
         keys = as_keys(column, f"The keys in {path}")
-        if pa.types.is_string(keys.type) and pa.types.is_integer(self.table[0].type):
+        if pa.types.is_large_string(keys.type) and pa.types.is_integer(self.table[0].type):
             return pc.replace_substring_regex(keys, r"\.0$", "")  # as pandas saves integers beside a missing value
         return keys
 

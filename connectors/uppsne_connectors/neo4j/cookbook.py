@@ -6,8 +6,8 @@ from importlib.resources import files
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j.names import Names, literal
 from uppsne_connectors.neo4j.source import MONTH_SECONDS
+from uppsne_core.data.profiles import values
 from uppsne_core.errors import InputError, suggest
-from uppsne_core.profiles import values
 
 
 def templates() -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from urllib.parse import urlsplit
 
 import neo4j
 from neo4j import exceptions
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from uppsne_core.errors import InputError, TransientError, UppsneError
 
@@ -19,6 +19,7 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())  # what it would pr
 Result = TypeVar("Result")
 SCHEMES = {base + tls for base in ("neo4j", "bolt") for tls in ("", "+s", "+ssc")}
 RETRY_SECONDS = 120  # long enough for a restart or a change of leader
+PAUSES = wait_exponential(0.2, max=5)
 
 
 class TooLarge(TransientError):
@@ -109,17 +110,14 @@ class Database:
         """
         options: dict[str, Any] = {"database": self._credentials.database, "bookmark_manager": self._bookmarks}
         options["default_access_mode"] = neo4j.WRITE_ACCESS if writing else neo4j.READ_ACCESS
+
+        def attempt(driver: neo4j.Driver) -> Result:
+            with driver.session(**options) as session, session.begin_transaction() as tx:
+                return work(tx)
+
         with self._explained():
-            driver, deadline, pause = self._connect(), None, 0.1
-            while True:
-                try:
-                    with driver.session(**options) as session, session.begin_transaction() as tx:
-                        return work(tx)
-                except (exceptions.Neo4jError, exceptions.DriverError) as error:
-                    deadline = deadline or time.monotonic() + RETRY_SECONDS
-                    if not _is_passing(error) or time.monotonic() > deadline:
-                        raise
-                time.sleep(pause := min(2 * pause, 5))
+            retrying = Retrying(retry=retry_if_exception(_is_passing), wait=PAUSES, stop=_out_of_patience, reraise=True)
+            return retrying(attempt, self._connect())
 
     def _connect(self) -> neo4j.Driver:
         if self._driver is None:
@@ -192,7 +190,14 @@ class Batcher:
         return [result for _, result in self.each(length, work)]
 
 
-def _is_passing(error: exceptions.Neo4jError | exceptions.DriverError) -> bool:
+def _out_of_patience(state: RetryCallState) -> bool:
+    """A long transaction still gets one retry."""
+    return state.attempt_number > 1 and stop_after_delay(RETRY_SECONDS)(state)
+
+
+def _is_passing(error: BaseException) -> bool:
+    if not isinstance(error, exceptions.Neo4jError | exceptions.DriverError):
+        return False
     # A node that was deleted under a transaction is simply not matched by the next one.
     if isinstance(error, exceptions.IncompleteCommit) or "EntityNotFound" in _code(error):
         return True

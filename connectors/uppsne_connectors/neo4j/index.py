@@ -13,7 +13,7 @@ from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.progress import Progress
 
-ASKERS, TOP, SHORTLIST = 100, 10, 100
+QUERIES, TOP, SHORTLIST = 100, 10, 100
 
 
 def _indexes(database: Database) -> list[dict[str, Any]]:
@@ -66,7 +66,7 @@ def build_index(database: Database, names: Names, dimensions: int, progress: Pro
     )
     while (index := _own_index(database, names)) and index["state"] == "POPULATING":
         progress("Building the index", int(index["populationPercent"]), 100)
-        time.sleep(0.2)
+        time.sleep(0.1)
     if not index or index["state"] != "ONLINE":
         raise TransientError(f"Index {names.index_name} did not come online. See Neo4j's debug.log, and run again.")
     progress("Building the index", 100, 100)
@@ -77,24 +77,21 @@ def index_recall(database: Database, names: Names, publication: Publication) -> 
 
     An exact search of the run's vectors gives a long shortlist, and the database scores what it holds for those users.
     """
-    vectors, keys = publication.model.vectors, publication.keys
-    askers = sample_rows(np.flatnonzero(publication.searchable), ASKERS)
-    if len(askers) == 0:
+    vectors, keys = publication.vectors, publication.keys
+    queries = sample_rows(np.flatnonzero(publication.searchable), QUERIES)
+    if len(queries) == 0:
         return None
-    shortlists, _ = nearest(by_cosine(vectors), askers, len(vectors), SHORTLIST, among=publication.searchable)
-    shares = []
-    for asker, shortlist in zip(askers, shortlists, strict=True):
-        similarity = f"vector.similarity.cosine(u.{names.vector}, $vector)"
-        found, exact = database.read(
-            f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vector) YIELD node AS u "
-            f"RETURN {similarity} }}, "
-            f"COLLECT {{ UNWIND $keys AS key MATCH (u:{names.label} {{{names.key}: key}}) "
-            f"WHERE u:{names.searchable} AND u.{names.vector} IS NOT NULL "
-            f"RETURN {similarity} AS score ORDER BY score DESC LIMIT {TOP} }}",
-            index=names.index_name,
-            vector=vectors[asker],
-            keys=keys.take(shortlist[shortlist >= 0]).to_pylist(),
-        )[0]
-        if exact:
-            shares.append(min(1, sum(score >= exact[-1] - 1e-7 for score in found) / len(exact)))
+    shortlists, _ = nearest(by_cosine(vectors), queries, len(vectors), SHORTLIST, among=publication.searchable)
+    similarity = f"vector.similarity.cosine(u.{names.vector}, $vectors[i])"
+    query = (
+        "UNWIND range(0, size($vectors) - 1) AS i "
+        f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vectors[i]) YIELD node AS u "
+        f"RETURN {similarity} }}, "
+        f"COLLECT {{ UNWIND $keys[i] AS key MATCH (u:{names.label} {{{names.key}: key}}) "
+        f"WHERE u:{names.searchable} AND u.{names.vector} IS NOT NULL "
+        f"RETURN {similarity} AS score ORDER BY score DESC LIMIT {TOP} }}"
+    )
+    listed = [keys.take(shortlist[shortlist >= 0]).to_pylist() for shortlist in shortlists]
+    answers = database.read(query, index=names.index_name, vectors=vectors[queries], keys=listed)
+    shares = [min(1, sum(s >= exact[-1] - 1e-7 for s in found) / len(exact)) for found, exact in answers if exact]
     return float(np.mean(shares)) if shares else None

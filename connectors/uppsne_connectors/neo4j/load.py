@@ -10,8 +10,8 @@ import pyarrow as pa
 from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.names import quoted
 from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
+from uppsne_core.data.links import Links
 from uppsne_core.errors import InputError
-from uppsne_core.graph import Friendships
 from uppsne_core.progress import Progress, quiet
 
 STORABLE = (str, int, float, dt.date, dt.time, dt.timedelta, bytes)
@@ -29,7 +29,7 @@ class Loader:
         self._database, self._progress = database, progress
         self._label, self._key, self._type = label, key, quoted(relationship)
 
-    def load(self, keys: pa.Array, attributes: pa.Table, friendships: Friendships, overwrite: bool = False) -> None:
+    def load(self, keys: pa.Array, attributes: pa.Table, friendships: Links, overwrite: bool = False) -> None:
         """Add what is missing. Loading the same tables twice changes nothing."""
         for field in attributes.schema:
             inner = getattr(field.type, "value_type", field.type)
@@ -68,7 +68,7 @@ class Loader:
                 f"{changes[0][0]!r}. No user was written. Add --overwrite, or load under another --label."
             )
 
-    def _load_friendships(self, keys: pa.Array, friendships: Friendships, overwrite: bool) -> None:
+    def _load_friendships(self, keys: pa.Array, friendships: Links, overwrite: bool) -> None:
         is_first = not self._database.read(f"MATCH ()-[:{self._type}]->() RETURN 1 LIMIT 1")
         ends = (
             f"UNWIND range(0, size($sources) - 1) AS run MATCH {self._user('a', '$sources[run]')} "
@@ -83,14 +83,14 @@ class Loader:
 
         def send(batch: slice) -> None:
             part = friendships.take(batch)
-            sources, starts = np.unique(part.low, return_index=True)
-            parameters = {"sources": keys.take(sources).to_pylist(), "targets": keys.take(part.high).to_pylist()}
-            parameters |= {"starts": [*starts.tolist(), len(part.low)], "weights": part.weights}
+            sources, starts = np.unique(part.sources, return_index=True)
+            parameters = {"sources": keys.take(sources).to_pylist(), "targets": keys.take(part.targets).to_pylist()}
+            parameters |= {"starts": [*starts.tolist(), part.size], "weights": part.weights}
             attempts = iter([create] if is_first else [])  # CREATE is faster, but a retry may find the batch there
             self._database.transact(lambda tx: tx.run(next(attempts, merge), parameters).consume())
-            self._progress("Loading friendships", batch.stop, len(friendships.low))
+            self._progress("Loading friendships", batch.stop, friendships.size)
 
-        Batcher(20_000).run(len(friendships.low), send)
+        Batcher(20_000).run(friendships.size, send)
 
 
 def _properties(profile: dict[str, Any]) -> dict[str, Any]:

@@ -11,16 +11,12 @@ import neo4j
 
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import CONSTRAINTS, RECORD_LABEL
-from uppsne_core.errors import UppsneError, check_format
+from uppsne_core.errors import Overtaken, check_format
 from uppsne_core.pipeline.manifest import Manifest
 
 FORMAT = 1
 RECORD = f"(o:{RECORD_LABEL} {{id: $output}})"
 TOUCH = "SET o.updated = datetime()"  # a write takes the node's lock, and only what is read after that is safe
-
-
-class Overtaken(UppsneError):
-    """Another run has claimed the output."""
 
 
 def read_record(database: Database, output: str) -> dict[str, Any]:

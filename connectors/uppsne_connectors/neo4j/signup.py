@@ -10,17 +10,17 @@ from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.names import ROW_LABEL
 from uppsne_connectors.neo4j.record import RECORD, Claim, require_constraint
+from uppsne_core.data.profiles.encoder import CONSTANT
+from uppsne_core.data.profiles.values import NUMBER, Kind
 from uppsne_core.errors import InputError
-from uppsne_core.model import Model
+from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.protocols import Publication
-from uppsne_core.profiles.encoder import CONSTANT
-from uppsne_core.profiles.values import NUMBER, Kind
 
 MOST_ROWS = 200_000
 BATCH = 2000
 
 
-def refuse_unservable(config: Config, model: Model | None = None) -> None:
+def refuse_unservable(config: Config, model: ProfileMap | None = None) -> None:
     if not config.graph.profile:
         cause = "there are no attributes, so every newcomer would get the same vector. List some"
     elif model and len(model.mu) > MOST_ROWS:
@@ -32,7 +32,7 @@ def refuse_unservable(config: Config, model: Model | None = None) -> None:
 
 
 def publish_rows(database: Database, claim: Claim, publication: Publication) -> None:
-    model, lineage = publication.model, publication.run.lineage
+    model, lineage = publication.map, publication.run.lineage
     rows = _rows(model, lineage)
     version = hashlib.sha256(json.dumps(rows).encode() + model.mu.tobytes()).hexdigest()[:16]
     require_constraint(database, ROW_LABEL)
@@ -56,7 +56,7 @@ def delete_rows(claim: Claim) -> None:
     claim.note(signup=None)
 
 
-def _rows(model: Model, lineage: str) -> list[dict[str, Any]]:
+def _rows(model: ProfileMap, lineage: str) -> list[dict[str, Any]]:
     """A row for each column. The first bin of an attribute also holds the edges of all its bins."""
     rows: list[dict[str, Any]] = []
     edges: list[float] = []

@@ -7,8 +7,8 @@ from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.source import native
+from uppsne_core.data.profiles.values import tokens
 from uppsne_core.errors import InputError
-from uppsne_core.profiles.values import tokens
 
 
 class Neighbour(NamedTuple):

@@ -8,7 +8,8 @@ from uppsne_connectors.neo4j.names import CONSTRAINTS, Names
 from uppsne_connectors.neo4j.record import Claim, read_record
 from uppsne_connectors.neo4j.vectors import VectorStore
 from uppsne_core.errors import InputError
-from uppsne_core.pipeline.protocols import Figures, Holding, Publication
+from uppsne_core.pipeline.figures import PublishFigures, VerifyFigures
+from uppsne_core.pipeline.protocols import Holding, Publication
 from uppsne_core.progress import Progress
 
 
@@ -40,12 +41,12 @@ class Neo4jSink:
         if self._config.output.signup:
             signup.refuse_unservable(self._config)
 
-    def publish(self, publication: Publication, progress: Progress) -> Figures:
+    def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
         database, names, run = self._database, self._names, publication.run
         if self._place() != run.place:
             raise InputError(f"Run {run.id} began on another database. Check NEO4J_URI and NEO4J_DATABASE.")
         if self._config.output.signup:
-            signup.refuse_unservable(self._config, publication.model)
+            signup.refuse_unservable(self._config, publication.map)
         claim = Claim.for_run(database, names.output_id, run)
         vectors = self._vectors(claim)
         drop_index(database, names, unless_dimensions=run.model.dimensions)
@@ -60,18 +61,17 @@ class Neo4jSink:
         elif "signup" in read_record(database, names.output_id):
             signup.delete_rows(claim)
         claim.note(status="complete")
-        return {"written": written, "cleared": cleared, "searchable": int(publication.searchable.sum())}
+        return PublishFigures(written=written, cleared=cleared, searchable=int(publication.searchable.sum()))
 
-    def verify(self, publication: Publication) -> Figures:
+    def verify(self, publication: Publication) -> VerifyFigures:
         names = self._names
         read_record(self._database, names.output_id)  # so that the reads below see all that was published
         users, holders = self._database.read(
             f"MATCH (u:{names.label}) WHERE {names.counts} RETURN count(u), count(u.{names.vector})"
         )[0]
-        return {
-            "users without a vector": users - holders,
-            "index recall": index_recall(self._database, names, publication),
-        }
+        return VerifyFigures(
+            users_without_a_vector=users - holders, index_recall=index_recall(self._database, names, publication)
+        )
 
     def remove(self) -> int:
         """Delete all that was published for this output, and return how many nodes held something."""

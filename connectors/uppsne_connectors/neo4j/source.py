@@ -13,10 +13,11 @@ from uppsne_connectors.config import GraphSettings
 from uppsne_connectors.neo4j.database import Database, TooLarge
 from uppsne_connectors.neo4j.names import GraphNames, quoted
 from uppsne_connectors.neo4j.preflight import check_graph
+from uppsne_core.data.keys import as_keys
+from uppsne_core.data.profiles.table import value_table
 from uppsne_core.errors import InputError
-from uppsne_core.keys import as_keys
-from uppsne_core.pipeline.protocols import Size, Users
-from uppsne_core.profiles.table import value_table
+from uppsne_core.pipeline.figures import Size
+from uppsne_core.pipeline.protocols import Users
 
 FIRST_PAGE, LARGEST_PAGE = 500, 20_000  # users
 PAGE_ITEMS = 150_000  # values or friendships that a page aims for
@@ -57,7 +58,7 @@ class Neo4jSource:
             share=SAMPLE / users,
         )
         values = len(value_table(self._columns(sample), self.categories))  # which also refuses unusable types
-        return Size(users, round(edges * share), round(values * users / max(len(sample), 1)))
+        return Size(users=users, friendships=round(edges * share), values=round(values * users / max(len(sample), 1)))
 
     def users(self) -> Iterator[Users]:
         profile = f"[{', '.join(self._names.values.values())}]"

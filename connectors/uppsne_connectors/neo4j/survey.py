@@ -1,15 +1,17 @@
 """`uppsne init`: a look at a database, written up as a commented config file."""
 
-import json
 import re
 from typing import Any, NamedTuple
+
+import tomlkit
+from tomlkit.items import Item
 
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import CONSTRAINTS, quoted
 from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
 from uppsne_connectors.neo4j.source import native
+from uppsne_core.data.profiles.advice import Advice, advise
 from uppsne_core.errors import InputError, suggest
-from uppsne_core.profiles.advice import Advice, advise
 
 SAMPLE = 5000
 PEOPLE = re.compile(r"user|person|people|member|account|customer|profile", re.IGNORECASE)
@@ -51,38 +53,36 @@ def draft_config(database: Database, label: str | None = None) -> str:
     while output in columns and f"{output}_uppsne" not in columns:
         output = f"uppsne_{output}"
 
-    lines = [
-        f"# Drawn up from {len(nodes):,} of {counts[label]:,} users. Read it over, then run `uppsne check`.",
-        "[graph]",
-        f"label = {_toml(label)}",
-        f"key = {_toml(key)}  # {_comment(key_note)}",
-        f"relationships = {_toml(friendly)}",
-        *(
-            f"# Left out {_toml(name)}: it does not sound like friendship."
-            for name in friends[label]
-            if name not in friendly
-        ),
-        "attributes = [",
-        *(
-            _line(f"{_toml(name)},", verdict, "    ")
-            for name, verdict in sorted(advice.items(), key=lambda item: not item[1].use)
-        ),
-        "]",
-        f"categories = {_toml([name for name, verdict in advice.items() if verdict.is_code])}  # numeric codes",
-        '# where = "u.active"  # a Cypher condition for who counts as a user',
-        "",
-        "[graph.linked]  # attributes that are nodes",
-    ]
-    taken = set(advice)
+    graph = tomlkit.table().add("label", label).add("key", _noted(key, key_note)).add("relationships", friendly)
+    for name in friends[label]:
+        if name not in friendly:
+            graph.add(tomlkit.comment(f"Left out {_spelt(name)}: it does not sound like friendship."))
+    attributes = tomlkit.array()
+    for name, verdict in sorted(advice.items(), key=lambda item: not item[1].use):
+        if verdict.use:
+            attributes.add_line(name, comment=verdict.note)
+        else:
+            attributes.add_line(comment=f"{_spelt(name)},  # left out: {verdict.note}")
+    attributes.add_line(indent="")
+    graph.add("attributes", attributes)
+    graph.add("categories", _noted([name for name, verdict in advice.items() if verdict.is_code], "numeric codes"))
+    graph.add(tomlkit.comment('where = "u.active"  # a Cypher condition for who counts as a user'))
+
+    links, taken = tomlkit.table(), set(advice)
+    links.comment("attributes that are nodes")
     for way in connections[label]:
         if way.label != label and way.label in counts and (linked := _linked(database, label, counts[label], way)):
-            name = next((name for name in (way.relationship.lower(), "_".join(way)) if name not in taken), None)
+            name = next((name for name in (way.relationship.lower(), "_".join(way)) if name not in taken), "")
             if name:
                 taken.add(name)
-                parts = way._asdict() | {"property": linked[0]}
-                link = ", ".join(f"{part} = {_toml(value)}" for part, value in parts.items())
-                lines.append(_line(f"{_toml(name)} = {{ {link} }}", linked[1]))
-    return "\n".join([*lines, "", "[output]", f"property = {_toml(output)}", ""])
+                (link := tomlkit.inline_table()).update(way._asdict() | {"property": linked[0]})
+                if linked[1].use:
+                    links.add(name, _noted(link, linked[1].note))
+                else:
+                    links.add(tomlkit.comment(f"{_spelt(name)} = {_spelt(link)}  # left out: {linked[1].note}"))
+    title = f"Drawn up from {len(nodes):,} of {counts[label]:,} users. Read it over, then run `uppsne check`."
+    document = tomlkit.document().add(tomlkit.comment(title)).add("graph", graph.add("linked", links))
+    return document.add("output", {"property": output}).as_string()
 
 
 def _sample(label: str) -> str:
@@ -139,13 +139,11 @@ def _linked(database: Database, label: str, count: int, way: Connection) -> tupl
     return max(options.items(), key=lambda item: (item[1].use, item[1].values, item[0] == "name"), default=None)
 
 
-def _line(setting: str, advice: Advice, indent: str = "") -> str:
-    return f"{indent}{setting}  # {advice.note}" if advice.use else f"{indent}# {setting}  # left out: {advice.note}"
+def _noted(value: Any, note: str) -> Item:
+    item: Item = tomlkit.item(value)
+    return item.comment("".join(character if character.isprintable() else " " for character in note))
 
 
-def _toml(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _comment(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
+def _spelt(value: Any) -> str:
+    item: Item = tomlkit.item(value)
+    return item.as_string()

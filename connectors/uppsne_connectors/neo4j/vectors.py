@@ -82,7 +82,7 @@ class VectorStore:
     def _mend(self, publication: Publication, batch: slice, held: list[list[Any]]) -> int:
         """Bring a batch from what it holds to what is published, and return how many vectors that took."""
         keys = publication.keys[batch].to_numpy(zero_copy_only=False)
-        wanted, searchable = publication.model.vectors[batch], publication.searchable[batch]
+        wanted, searchable = publication.vectors[batch], publication.searchable[batch]
         rows, same, labelled = [row[0] for row in held], np.zeros(len(keys), bool), np.zeros(len(keys), bool)
         same[rows] = _is_same([row[1] for row in held], wanted[rows], publication.same_above)
         labelled[rows] = [row[2] for row in held]

@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
-from uppsne_core.pipeline.manifest import STAGES, Manifest
+from uppsne_core.pipeline.figures import STAGES
+from uppsne_core.pipeline.states import Run, committed
 
 Chart = dict[str, Any]  # "shows" lists the values that the y-axis must reach; the default is 0
 RANKERS = ("vectors", "mutual friends", "profile only", "most popular")
 
 
-def check_value(run: Manifest, name: str) -> float | None:
-    return next((check.value for check in run.checks if check.name == name), None)
+def check_value(run: Run, name: str) -> float | None:
+    checks = run.figures.gate.checks if run.figures.gate else []
+    return next((check.value for check in checks if check.name == name), None)
 
 
-def night_charts(history: list[Manifest]) -> list[Chart]:
+def night_charts(history: list[Run]) -> list[Chart]:
     runs = [run for run in history if run.done("encode")]
     times = [f"{run.started:%Y-%m-%d %H:%M} ({run.id[-6:]})" for run in runs]
 
-    def chart(
-        title: str, value: Callable[[Manifest, str], float | None], names: tuple[str, ...], **style: Any
-    ) -> Chart:
+    def chart(title: str, value: Callable[[Run, str], float | None], names: tuple[str, ...], **style: Any) -> Chart:
         series = [{"name": name, "x": times, "y": [value(run, name) for run in runs]} for name in names]
         return {
             "title": title,
@@ -29,25 +29,32 @@ def night_charts(history: list[Manifest]) -> list[Chart]:
             **style,
         }
 
-    def seconds(run: Manifest, stage: str) -> float | None:
+    def seconds(run: Run, stage: str) -> float | None:
         return run.stages[stage].seconds if stage in run.stages else None
 
-    def megabytes(run: Manifest, stage: str) -> float | None:
+    def megabytes(run: Run, stage: str) -> float | None:
         return (run.stages[stage].peak_bytes or 0) / 1e6 if run.done(stage) else None
 
+    def recall(run: Run, ranker: str) -> float | None:
+        return run.figures.gate.recall.get(ranker) if run.figures.gate else None
+
+    def size(run: Run, name: str) -> float:
+        return committed(run.figures.encode).counts()[name]
+
+    def written(run: Run, name: str) -> float | None:
+        return run.figures.publish.written if run.figures.publish else None
+
     charts = [
-        chart("Held-out friends in the top ten", lambda run, name: run.recall.get(name), RANKERS, format=".0%"),
+        chart("Held-out friends in the top ten", recall, RANKERS, format=".0%"),
         chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", shows=[0.99, 1]),
-        chart(
-            "Users and friendships", lambda run, name: run.figure("encode", name), ("users", "friendships"), format="~s"
-        ),
-        chart("Vectors written", lambda run, name: run.figure("publish", name), ("written",), format="~s", bars=True),
+        chart("Users and friendships", size, ("users", "friendships"), format="~s"),
+        chart("Vectors written", written, ("written",), format="~s", bars=True),
         chart("Seconds per stage", seconds, STAGES, bars=True),
         chart("Peak memory per stage, MB", megabytes, STAGES),
     ]
     return [each for each in charts if any(y is not None for series in each["series"] for y in series["y"])]
 
 
-def training_chart(run: Manifest) -> Chart:
-    series = [{"name": "loss", "x": list(range(1, len(run.losses) + 1)), "y": run.losses}]
+def training_chart(losses: list[float | None]) -> Chart:
+    series = [{"name": "loss", "x": list(range(1, len(losses) + 1)), "y": losses}]
     return {"title": "Training loss by round", "series": series, "shows": []}

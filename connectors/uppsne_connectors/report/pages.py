@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from uppsne_connectors.report.charts import check_value, night_charts, training_chart
 from uppsne_core.pipeline.health import run_health
-from uppsne_core.pipeline.manifest import Manifest
-from uppsne_core.pipeline.store import DETAILS, Store, current
+from uppsne_core.pipeline.states import Run, current
+from uppsne_core.pipeline.store import DETAILS, Store
 
 SHOWN_RUNS = 60
 
@@ -37,17 +37,18 @@ def render(template: str, **view: Any) -> str:
     return _templates.get_template(f"{template}.html").render(nonce=secrets.token_hex(16), **view)
 
 
-def nights_view(history: list[Manifest]) -> dict[str, Any]:
+def nights_view(history: list[Run]) -> dict[str, Any]:
     shown = history[-SHOWN_RUNS:]
     return {"runs": shown[::-1], "head": current(history), "data": {"charts": night_charts(shown)}}
 
 
-def run_view(store: Store, run: Manifest) -> dict[str, Any]:
+def run_view(store: Store, run: Run) -> dict[str, Any]:
     path = store.folder(run.id) / DETAILS
     details = json.loads(path.read_bytes()) if run.done("gate") and path.exists() else None
-    data = {"charts": [training_chart(run)] if any(run.losses) else [], "map": details}
+    losses = run.figures.train.losses if run.figures.train else []
+    data = {"charts": [training_chart(losses)] if any(losses) else [], "map": details}
     return {"title": f"Run {run.id}", "run": run, "health": run_health(run), "details": details, "data": data}
 
 
-def standalone_report(store: Store, run: Manifest) -> str:
+def standalone_report(store: Store, run: Run) -> str:
     return render("run", library=chart_library().read_text(encoding="utf-8"), **run_view(store, run))

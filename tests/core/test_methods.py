@@ -1,0 +1,134 @@
+"""What every method must do."""
+
+import subprocess
+import sys
+from copy import deepcopy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.support import dataset, with_hyperparameters
+from uppsne_core.methods.model_file import ModelFile, save_model
+from uppsne_core.methods.registry import KINDS, method_of
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training import loop
+from uppsne_core.training.batches import compute
+from uppsne_core.training.rounds import plan_round
+from uppsne_core.training.schedule import Schedule
+from uppsne_core.training.starts import continued_model, fresh_model
+from uppsne_core.training.threads import Threads
+
+N = 900
+DATA = dataset(N, 9000)
+
+
+@pytest.fixture(params=KINDS)
+def settings(request):
+    return ModelSettings(kind=request.param, dimensions=32, rounds=5)
+
+
+def trained(settings, data=DATA, **changes):
+    settings = settings.model_copy(update=changes)
+    model = fresh_model(data, settings)
+    loop.train(model, data, settings)
+    return model
+
+
+def arrays(model):
+    return [
+        model.vectors,
+        model.map.mu,
+        model.map.amplitudes,
+        model.mu_squares,
+        model.staleness,
+        *model.tables.values(),
+    ]
+
+
+def assert_same(left, right):
+    for one, other in zip(arrays(left), arrays(right), strict=True):
+        assert_array_equal(one, other)
+
+
+def test_the_seed_decides_the_model_and_the_runner_does_not(settings, monkeypatch):
+    with_hyperparameters(monkeypatch, partition_users=200)
+    one = trained(settings, threads=1)
+    assert_same(one, trained(settings, threads=3))
+    assert not np.allclose(one.vectors, trained(settings, seed=1).vectors, atol=0.01)
+    monkeypatch.setattr(Threads, "map", lambda self, function, items: [function(item) for item in items[::-1]][::-1])
+    assert_same(one, trained(settings, threads=5))
+
+
+def test_computing_a_chunk_changes_nothing(settings):
+    model, users = trained(settings), np.flatnonzero(DATA.graph.degrees).astype(np.int32)
+    schedule = Schedule.of(np.ones(N, np.float32), DATA.graph.degrees > 0, model.hyperparameters)
+    plan = plan_round(model.hyperparameters, schedule, users, np.zeros(N, int), 0, np.random.default_rng(0))
+    before, squares, group = deepcopy(model), np.ones((N, 2), np.float32), plan.batches[0][0]
+    first, second = (compute(method_of(model.kind).step(model, DATA), plan, squares, group) for _ in range(2))
+    assert_same(model, before)
+    assert (squares == 1).all()
+    np.testing.assert_equal(first, second)
+    assert not np.array_equal(first.squares, squares[group.users])
+
+
+def test_training_ends_with_unit_vectors_and_nobody_stale(settings):
+    model, alone = trained(settings), DATA.graph.degrees == 0
+    assert_allclose(np.linalg.norm(model.vectors, axis=1), 1, atol=1e-5)
+    assert_allclose(model.vectors[alone], model.map(DATA.profiles[alone]), atol=1e-6)
+    assert not model.staleness.any()
+    assert np.allclose(model.vectors, model.map(DATA.profiles)) != method_of(model.kind).free_vectors
+
+
+def test_the_cost_counts_the_wide_tables(settings):
+    model = fresh_model(DATA, settings)
+    assert sum(array.shape == model.vectors.shape for array in arrays(model)) == method_of(model.kind).wide_tables
+
+
+def test_a_model_is_saved_whole_with_its_hyperparameters(settings, tmp_path, monkeypatch):
+    with_hyperparameters(monkeypatch, user_rate=0.123)
+    model = trained(settings)
+    save_model(tmp_path / "model.npz", model, {})
+    monkeypatch.undo()
+    loaded = ModelFile(tmp_path / "model.npz").whole()
+    assert_same(loaded, model)
+    assert (loaded.hyperparameters, loaded.block) == (model.hyperparameters, model.block)
+    assert (loaded.hyperparameters.user_rate, loaded.hyperparameters.rounds) == (0.123, 5)
+
+
+def test_a_night_without_change_moves_nothing(settings):
+    model = trained(settings)
+    continued = continued_model(model, DATA, DATA, np.arange(N), settings)
+    assert loop.train(continued, DATA, settings, night=1).walks == 0
+    assert_same(continued, model)
+
+
+def test_an_edited_profile_makes_only_its_user_stale(settings):
+    model, rows = trained(settings), np.arange(N)
+    rows[5] = np.argmax(np.diff(DATA.profiles.indptr))
+    edited = type(DATA)(DATA.graph, DATA.encoder, DATA.profiles[rows])
+    assert np.flatnonzero(continued_model(model, DATA, edited, np.arange(N), settings).staleness).tolist() == [5]
+
+
+def test_every_blas_is_held_to_one_thread_while_a_fresh_process_trains():
+    script = """
+import threadpoolctl
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import value_table
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training.loop import train
+from uppsne_core.training.starts import fresh_model
+
+def threads(*_):
+    print([pool["num_threads"] for pool in threadpoolctl.threadpool_info()])
+
+encoder, settings = ProfileEncoder(), ModelSettings(rounds=1)
+data = Dataset(Links.from_adjacency([[0, 1], [1, 0]]).graph(2), encoder, encoder.encode(value_table({}), 2))
+threadpoolctl.threadpool_limits(2)
+train(fresh_model(data, settings), data, settings, after_round=threads)
+threads()
+"""
+    during, after = map(eval, subprocess.check_output([sys.executable, "-c", script], text=True).splitlines())
+    assert (set(during), len(during), max(after)) == ({1}, len(after), 2)

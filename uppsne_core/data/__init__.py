@@ -1,0 +1,1 @@
+"""Keys, links and profiles, and the dataset that they make."""

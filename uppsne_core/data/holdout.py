@@ -1,0 +1,66 @@
+"""Links kept from training, on which the gate measures recall."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uppsne_core.arrays import Hashes, Ints, scramble
+from uppsne_core.data.links import Links
+
+SHARE = 0.01
+MOST = 2000
+ELIGIBLE_ONE_IN = 50  # twice the share, so that new links push old ones out
+FEWEST_FRIENDS = 3  # at both ends
+
+
+class Split(NamedTuple):
+    """A night's links, and which of them are held out."""
+
+    links: Links
+    held_since: Ints  # for each link: the serial of the run that first held it out, or 0 if it is trained on
+    gone: Links  # eligible and once trained on; remembered so that they are not held out if they come back
+
+    @property
+    def trained(self) -> Links:
+        return self.links.take(self.held_since == 0)
+
+    @property
+    def held_out(self) -> Links:
+        return self.links.take(self.held_since > 0)
+
+
+def hold_out(links: Links, key_hashes: Hashes, serial: int, last: Split | None, rows_now: Ints) -> Split:
+    """Choose links that no run has trained on. `rows_now` has tonight's row, or -1, for each user of `last`."""
+    lots = _lots(links, key_hashes)
+    eligible = np.flatnonzero(lots % np.uint64(ELIGIBLE_ONE_IN) == 0)
+    past, past_since = _remembered(last, rows_now, key_hashes) if last else (links.take([]), np.empty(0, np.int32))
+    _, here, there = np.intersect1d(links.take(eligible).codes(), past.codes(), return_indices=True)
+    since = np.full(len(eligible), serial)
+    since[here] = past_since[there]
+    absent = np.ones(past.size, bool)
+    absent[there] = False
+
+    degrees = links.degrees(len(key_hashes))
+    pairs = links.take(eligible)
+    open_to_hold = (since > 0) & (np.minimum(degrees[pairs.sources], degrees[pairs.targets]) >= FEWEST_FRIENDS)
+    eligible, since = eligible[open_to_hold], since[open_to_hold]
+    newest = np.lexsort((lots[eligible], -since))[: min(MOST, int(SHARE * len(lots)))]
+    pairs = links.take(eligible[newest])
+    left = degrees - pairs.degrees(len(key_hashes))
+    newest = newest[np.minimum(left[pairs.sources], left[pairs.targets]) > 0]
+
+    held_since = np.zeros(len(lots), np.int32)
+    held_since[eligible[newest]] = since[newest]
+    return Split(links, held_since, past.take(absent & (past_since == 0))._replace(weights=None))
+
+
+def _remembered(last: Split, rows_now: Ints, key_hashes: Hashes) -> tuple[Links, Ints]:
+    """The eligible links of earlier nights among tonight's users, and since when each is held out."""
+    ends = (np.append(present, gone) for present, gone in zip(last.links[:2], last.gone[:2], strict=True))
+    past = Links(next(ends), next(ends), None, last.links.directed).renumbered(rows_now)
+    kept = (np.minimum(past.sources, past.targets) >= 0) & (_lots(past, key_hashes) % np.uint64(ELIGIBLE_ONE_IN) == 0)
+    return past.take(kept), np.pad(last.held_since, (0, last.gone.size))[kept]
+
+
+def _lots(links: Links, key_hashes: Hashes) -> Hashes:
+    return scramble(key_hashes[links.sources] + key_hashes[links.targets])

@@ -1,0 +1,71 @@
+"""Whether a column of raw values makes a good attribute. The notes never quote a value."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from uppsne_core.data.profiles.values import Kind, UnusableValue, tokens
+
+NAME_RULES = {
+    "it looks like a secret": "password|passwd|pwd|pass|passcode|passphrase|secret|token|hash|salt|apikey"
+    "|key|otp|totp|mfa|pin|credentials?|session|cookie|ssn|iban|card|cvv|passport",
+    "it looks like a contact detail": "e?mail|phone|telephone|mobile|tel|fax|address|addr|street|ip|contact|whatsapp",
+    "uppsne wrote it": "uppsne",
+}
+VALUE_RULES = {
+    "it looks like a contact detail": r"\S+@\S+\.\S+|\+[\d ()./-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
+    r"|\d{1,3}(\.\d{1,3}){3}",
+    "it looks like a secret or an identifier": r"[0-9a-f-]{32,}|\$\w+\$\S{20,}|eyj\S{20,}"
+    r"|(?=.*\d)(?=.*[a-z])[a-z0-9+/=]{32,}",
+}
+PERSONAL_NAME = re.compile(r"(first|last|full|given|family|middle|sur|user|nick|display|screen)? ?name")
+CODE = re.compile(r"\b(zip|zipcode|postcode|postal|plz|code|id|type|status|category)\b")
+
+
+class Advice(NamedTuple):
+    use: bool
+    note: str
+    values: int = 0
+    is_code: bool = False
+
+
+def advise(name: str, column: Sequence[Any]) -> Advice:
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name).lower()))
+    for reason, pattern in NAME_RULES.items():
+        if re.search(rf"\b({pattern})s?\b", words):
+            return Advice(False, reason)
+    if PERSONAL_NAME.fullmatch(words):
+        return Advice(False, "it is a personal name")
+    held = [value for value in column if value is not None]
+    lists = [value for value in held if isinstance(value, list) and value]
+    if lists and all(len(value) == len(lists[0]) >= 8 and isinstance(value[0], float) for value in lists):
+        return Advice(False, "it is a vector")
+    texts = [
+        text for value in held for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)
+    ]
+    if texts and sum(len(text.split()) for text in texts) > 6 * len(texts):
+        return Advice(False, "it is free text")
+    for reason, pattern in VALUE_RULES.items():
+        if sum(bool(re.fullmatch(pattern, text.strip().lower())) for text in texts) > len(texts) / 10:
+            return Advice(False, reason)
+    try:
+        return _by_values([tokens(value) for value in column], bool(lists), bool(CODE.search(words)), words)
+    except UnusableValue as error:
+        return Advice(False, f"its type, {error}, cannot be used")
+
+
+def _by_values(spelt: list[list[Any]], is_list: bool, sounds_like_code: bool, words: str) -> Advice:
+    counts = Counter(token for user in spelt for token in user)
+    if not counts:
+        return Advice(False, "it is empty")
+    kind = Counter(token[0] for token in counts.elements()).most_common(1)[0][0]
+    is_code = kind == Kind.NUMBER and sounds_like_code
+    shared = sum(count for count in counts.values() if count > 1) / counts.total()
+    if (kind == Kind.CATEGORY or is_code or words.endswith(("number", " no"))) and shared < 0.05:
+        return Advice(False, "hardly any two users share a value, as with an identifier or free text")
+    coverage = sum(map(bool, spelt)) / len(spelt)
+    if len(counts) == 1 and coverage == 1:
+        return Advice(False, "everyone has the same value")
+    described = "list" if is_list else "code" if is_code else kind.name.lower()
+    return Advice(True, f"{described}, {coverage:.0%} of users, {len(counts):,} values", len(counts), is_code)

@@ -1,0 +1,108 @@
+"""A JSON header and named arrays in one `.npz` file, with no pickle.
+
+The arrays are uncompressed and aligned, so each can be memory-mapped, or read by rows from a disk or a bucket.
+"""
+
+import json
+import math
+import struct
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+import numpy.typing as npt
+from numpy.lib import format as npy
+from upath import UPath
+
+from uppsne_core.arrays import Ints, blocks
+from uppsne_core.errors import InputError
+from uppsne_core.io.atomic import atomic, is_local
+
+Array = npt.NDArray[Any]
+ALIGNMENT = 64
+LOCAL_HEADER, ZIP64_FIELD = struct.Struct("<26xHH"), 20  # what ZIP puts before a member, beside its name
+PADDING_FIELD = struct.Struct("<HH")
+
+
+def write_arrays(path: Any, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    members = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
+    with atomic(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in members.items():
+            info = zipfile.ZipInfo(f"{name}.npy")
+            before = file.tell() + LOCAL_HEADER.size + len(info.filename) + PADDING_FIELD.size + ZIP64_FIELD
+            info.extra = PADDING_FIELD.pack(0xD935, -before % ALIGNMENT) + bytes(-before % ALIGNMENT)
+            with archive.open(info, "w", force_zip64=True) as member:
+                npy.write_array(member, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False)
+
+
+@dataclass(frozen=True)
+class StoredRows:
+    """An array that stays in its file. Indexing reads those rows, and keeps nothing."""
+
+    path: UPath
+    offset: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | Ints) -> Array:
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(len(self))
+            width = self.dtype.itemsize * math.prod(self.shape[1:])
+            ends = self.offset + start * width, self.offset + stop * width
+            content = self.path.fs.cat_file(self.path.path, *ends) if stop > start else b""
+            return np.frombuffer(content, self.dtype).reshape(-1, *self.shape[1:])
+        taken = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        for block in blocks(len(self)):
+            if (inside := (rows >= block.start) & (rows < block.stop)).any():
+                taken[inside] = self[block][rows[inside] - block.start]
+        return taken
+
+
+class ArrayFile:
+    """Each way to an array first holds it against its checksum."""
+
+    def __init__(self, path: Any, what: str) -> None:
+        self.path, self._what = UPath(path), what
+        with self._opened() as (_, archive):
+            self.names = {name.removesuffix(".npy") for name in archive.namelist()} - {"header"}
+        self.header: dict[str, Any] = json.loads(self.read("header").tobytes())
+
+    def read(self, name: str) -> Array:
+        with self._opened() as (_, archive), archive.open(f"{name}.npy") as member:
+            return npy.read_array(member, allow_pickle=False)
+
+    def map(self, name: str) -> Array:
+        """The array, whose pages load when they are touched. Changes stay in memory. From a bucket it is read whole."""
+        if is_local(self.path):
+            stored = self.rows(name)
+            if len(stored) and stored.offset % ALIGNMENT == 0:
+                return np.asarray(np.memmap(self.path.path, stored.dtype, "c", stored.offset, stored.shape))
+        return self.read(name)
+
+    def rows(self, name: str) -> StoredRows:
+        with self._opened() as (file, archive), archive.open(f"{name}.npy") as member:
+            npy.read_magic(member)
+            shape, _, dtype = npy.read_array_header_1_0(member)
+            within = member.tell()
+            while member.read(1 << 23):
+                pass
+            file.seek(start := archive.getinfo(member.name).header_offset)
+            start += LOCAL_HEADER.size + sum(LOCAL_HEADER.unpack(file.read(LOCAL_HEADER.size)))
+            return StoredRows(self.path, start + within, dtype, shape)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], zipfile.ZipFile]]:
+        with self.path.fs.open(self.path.path, "rb", block_size=1 << 20) as file:
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    yield file, archive
+            except (zipfile.BadZipFile, KeyError, EOFError, ValueError) as error:
+                raise InputError(
+                    f"{self.path} is not a whole uppsne {self._what} ({error}). Restore the file, or train again."
+                ) from None

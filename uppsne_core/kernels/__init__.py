@@ -1,1 +1,0 @@
-"""Compiled inner loops. `tests/twins.py` holds a plain numpy twin of each."""

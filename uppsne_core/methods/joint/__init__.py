@@ -1,0 +1,1 @@
+"""The default model: a free vector for each user, trained together with the map from profiles."""

@@ -1,0 +1,61 @@
+"""A model as one file of arrays."""
+
+from typing import Any
+
+from uppsne_core.arrays import Floats, Rows
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.errors import check_format
+from uppsne_core.io import format1
+from uppsne_core.io.arrays import ArrayFile, write_arrays
+from uppsne_core.methods.model import Model, ProfileMap
+from uppsne_core.methods.registry import hyperparameters_of
+
+FORMAT = 2
+
+
+def save_model(path: Any, model: Model[Any], notes: dict[str, Any], **extras: Floats) -> None:
+    header = {
+        "format": FORMAT,
+        "kind": model.kind,
+        "hyperparameters": model.hyperparameters.model_dump(),
+        "block": model.block,
+        "tables": list(model.tables),
+        "columns": model.map.encoder.to_json(),
+        "notes": notes,
+    }
+    shared = {"mu": model.map.mu, "amplitudes": model.map.amplitudes, "mu_squares": model.mu_squares}
+    write_arrays(
+        path, header, shared | {"vectors": model.vectors, "staleness": model.staleness} | model.tables | extras
+    )
+
+
+class ModelFile:
+    """Reads only the parts that are asked for."""
+
+    def __init__(self, path: Any) -> None:
+        self._file = ArrayFile(path, "model")
+        header = self._file.header
+        check_format("The model", header["format"], FORMAT)
+        self._header, self._names = format1.model(header) if header["format"] == 1 else (header, {})
+        self.notes: dict[str, Any] = header["notes"]
+
+    def array(self, name: str) -> Floats:
+        return self._file.read(self._names.get(name, name))
+
+    def vectors(self) -> Rows:
+        return self._file.rows("vectors")
+
+    def map(self) -> ProfileMap:
+        return ProfileMap(ProfileEncoder.from_json(self._header["columns"]), self.array("mu"), self.array("amplitudes"))
+
+    def whole(self) -> Model[Any]:
+        header = self._header
+        return Model(
+            hyperparameters_of(header["kind"]).model_validate(header["hyperparameters"]),
+            self.map(),
+            header["block"],
+            self.array("mu_squares"),
+            self.array("vectors"),
+            {name: self.array(name) for name in header["tables"]},
+            self.array("staleness"),
+        )

@@ -1,0 +1,50 @@
+"""A batch: its chunks are computed against fixed parameters, and then applied at once.
+
+So neither the runner nor the number of its workers changes a bit of the result.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from uppsne_core.arrays import Floats
+from uppsne_core.compiled.primitives import scatter
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.methods.chunks import Chunk, Step, Update
+from uppsne_core.methods.fourier import step_mu
+from uppsne_core.methods.interface import Runner
+from uppsne_core.methods.model import Model
+from uppsne_core.methods.negatives import draw_negatives
+from uppsne_core.training.rounds import Group, Round
+
+
+def compute(step: Step, plan: Round, squares: Floats, group: Group) -> Update:
+    """A pure function, which any worker that sees the parameters can run for any partition's groups."""
+    users, negatives = group.users, draw_negatives(plan.order, group.low, group.high, plan.negatives, group.shift)
+    learners = min(len(users), 1 + int(plan.learning * len(users)))
+    return step(Chunk(users, negatives, plan.stream, plan.rates[users], squares.take(users, axis=0), learners))
+
+
+def apply(
+    model: Model[Any],
+    data: Dataset,
+    plan: Round,
+    squares: Floats,
+    results: list[tuple[Group, Update]],
+    runner: Runner,
+) -> None:
+    """Write the users' new rows, and step μ. Each worker owns some rows of both."""
+    learners = np.concatenate([group.users[: len(update.phase_gradients)] for group, update in results])
+    gradients = np.concatenate([update.phase_gradients for _, update in results])
+    parts, mu = min(runner.workers, len(results)), (model.map.mu, model.mu_squares, model.block)
+
+    def apply_part(part: int) -> None:
+        step_mu(data.profile_rows, learners, gradients, plan.mu_rates, *mu, part, parts)
+        groups, updates = zip(*results[part::parts], strict=True)
+        users = np.concatenate([group.users for group in groups])
+        scatter(model.vectors, users, np.concatenate([update.vectors for update in updates]))
+        scatter(squares, users, np.concatenate([update.squares for update in updates]))
+        for name, table in model.tables.items():
+            table[users] = np.concatenate([update.tables[name] for update in updates])
+
+    runner.map(apply_part, range(parts))

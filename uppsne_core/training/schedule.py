@@ -1,0 +1,28 @@
+"""How much training each user gets tonight, from how stale they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uppsne_core.arrays import Flags, Floats
+from uppsne_core.methods.fourier import MuRates
+from uppsne_core.methods.hyperparameters import Hyperparameters
+
+
+class Schedule(NamedTuple):
+    served: Floats  # each user's staleness if it is seen to tonight, and else 0
+    mean: float  # of that, over the users with friends
+    effort: Floats  # each user's chance of a step in a round
+    rate_scales: Floats  # of each user's learning rate
+
+    @classmethod
+    def of(cls, staleness: Floats, connected: Flags, given: Hyperparameters) -> "Schedule":
+        served = np.where(connected & (staleness >= given.least_staleness), staleness, 0)
+        mean = float(served[connected].mean()) if connected.any() else 0.0
+        load = np.minimum(1, served + given.shared_staleness * mean) * connected
+        return cls(served, mean, np.minimum(1, given.steps_per_staleness * load), np.sqrt(load))
+
+    @property
+    def mu_rate_scales(self) -> MuRates:
+        """Slower in the profile block, which is in every user's vector."""
+        return np.array([self.mean, self.mean**0.5])

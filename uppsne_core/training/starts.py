@@ -1,0 +1,76 @@
+"""Where training starts: from nothing, or from last night's model."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from uppsne_core.arrays import Flags, Floats, Ints, blocks, scramble
+from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.graph import Graph
+from uppsne_core.methods.interface import Runner, first_squares
+from uppsne_core.methods.model import Model, ProfileMap
+from uppsne_core.methods.registry import method_of
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.training.threads import open_runner
+
+
+def fresh_model(data: Dataset, settings: ModelSettings) -> Model[Any]:
+    with open_runner(settings) as runner:
+        method = method_of(settings.kind)
+        return method.start(data, settings.hyperparameters(), settings.dimensions, settings.seed, runner)
+
+
+def continued_model(
+    last: Model[Any], last_data: Dataset, data: Dataset, last_rows: Ints, settings: ModelSettings
+) -> Model[Any]:
+    """Last night's model for tonight's users and columns. `last_rows` is each user's row then, or -1."""
+    given, stayed, places = settings.hyperparameters(), last_rows >= 0, data.encoder.places_in(last.map.encoder)
+    staleness = _take(last.staleness, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
+    edited = _take(_profile_hashes(last_data, None), last_rows) != _profile_hashes(data, places)
+    staleness[edited] += given.profile_staleness
+    model = Model(
+        given,
+        ProfileMap(data.encoder, _take(last.map.mu, places), last.map.amplitudes),
+        last.block,
+        np.maximum(_take(last.mu_squares, places), first_squares(given)),
+        _take(last.vectors, last_rows),
+        {name: _take(table, last_rows) for name, table in last.tables.items()},
+        np.where(stayed, np.minimum(staleness, 1), 1).astype(np.float32),
+    )
+    with open_runner(settings) as runner:
+        restart(model, data, ~stayed, runner)
+    return model
+
+
+def restart(model: Model[Any], data: Dataset, chosen: Flags, runner: Runner) -> None:
+    """Start these users again from their profile's map."""
+    users = np.flatnonzero(chosen)
+    for block in blocks(len(users)):
+        model.vectors[users[block]] = model.map(data.profiles[users[block]])
+    method_of(model.kind).restart(model, data, chosen, runner)
+
+
+def _take(array: np.ndarray, rows: Ints) -> np.ndarray:
+    """The rows, with zeros for -1."""
+    taken = array[rows]
+    taken[rows < 0] = 0
+    return taken
+
+
+def _friend_change(last: Graph, graph: Graph, last_rows: Ints) -> Floats:
+    """The share of each user's friendship weight that came or went."""
+    stayed = np.flatnonzero(last_rows >= 0)
+    carry = sp.csr_array(
+        (np.ones(len(stayed), np.float32), (stayed, last_rows[stayed])), shape=(graph.n_users, last.n_users)
+    )
+    before, now = carry @ last.matrix(), graph.matrix()
+    kept = (before @ carry.T).minimum(now).sum(axis=1)
+    larger = np.maximum(before.sum(axis=1), now.sum(axis=1))
+    change: Floats = (larger - kept) / np.maximum(larger, 1e-12)
+    return change
+
+
+def _profile_hashes(data: Dataset, renumbered: Ints | None) -> np.ndarray:
+    columns = data.profiles.indices if renumbered is None else renumbered[data.profiles.indices]
+    return np.add.reduceat(scramble((columns + 2).astype(np.uint64)), data.profiles.indptr[:-1])
