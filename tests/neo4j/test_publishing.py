@@ -80,7 +80,7 @@ def test_each_kind_of_damage_is_mended(site):
     site.database.write("MATCH (u:User) REMOVE u:Uppsne_User_embedding")
     run = site.run()
     assert run.figures.publish.written == 5
-    assert site.database.value("MATCH (u:Uppsne_User_embedding) RETURN count(u)") == run.figure("publish", "searchable")
+    assert site.database.value("MATCH (u:Uppsne_User_embedding) RETURN count(u)") == run.figures.publish.searchable
     site.assert_holds(run)
 
 

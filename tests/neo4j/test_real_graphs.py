@@ -51,7 +51,7 @@ def test_init_drafts_a_config_that_runs_on_an_untidy_graph(each_database, tmp_pa
     assert graph.attributes == ["active", "postcode", "seen", "tags", "town", "year"]
     assert (graph.categories, graph.linked["studied_at"].property) == (["postcode"], "name")
     assert site.config.output.property == "uppsne_embedding"
-    assert '"town",  # category, 75% of users, 2 values' in draft
+    assert '"town", # category, 75% of users, 2 values' in draft
     reasons = {
         "email": "contact",
         "reach": "contact",

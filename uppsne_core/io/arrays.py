@@ -54,8 +54,8 @@ class StoredRows:
         if isinstance(rows, slice):
             start, stop, _ = rows.indices(len(self))
             width = self.dtype.itemsize * math.prod(self.shape[1:])
-            ends = self.offset + start * width, self.offset + stop * width
-            content = self.path.fs.cat_file(self.path.path, *ends) if stop > start else b""
+            ends = {"start": self.offset + start * width, "end": self.offset + stop * width}
+            content = self.path.fs.cat_file(self.path.path, **ends) if stop > start else b""
             return np.frombuffer(content, self.dtype).reshape(-1, *self.shape[1:])
         taken = np.empty((len(rows), *self.shape[1:]), self.dtype)
         for block in blocks(len(self)):
