@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks import peers
+from benchmarks import paper_peers, peers
 from benchmarks.graphs import Benchmark, hide_some, print_header, print_row
 from uppsne_core import UPPSNE
 from uppsne_core.arrays import unit_rows
@@ -21,26 +21,10 @@ from uppsne_core.evaluation.scorecard import profile_features
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.training.starts import fresh_model
 
-# Tables 3 and 4 of Zhang, Yin, Zhu and Zhang (IJCAI 2017): accuracy in percent, at 1% to 10% of training users.
+# UPP-SNE's rows in Tables 3 and 4 of Zhang et al. (IJCAI 2017): accuracy in percent, at 1% to 10% of training users.
 QUOTED = {
-    "hamilton": {
-        "UPP-SNE": "85.35 86.89 89.14 90.68 90.76 91.71 91.79 92.07 92.51 92.41",
-        "DeepWalk": "84.64 86.76 87.63 89.40 89.67 90.11 90.37 90.81 90.79 90.51",
-        "LINE-1": "80.68 83.16 83.98 86.94 87.36 88.22 89.11 89.56 89.89 89.90",
-        "LINE-2": "80.23 82.41 83.03 86.78 86.79 87.87 88.36 89.05 89.15 89.55",
-        "node2vec": "85.16 87.46 88.01 90.18 90.14 90.62 90.89 91.45 91.38 91.20",
-        "TADW": "81.57 84.00 85.27 87.54 87.48 88.48 88.56 89.92 89.11 89.33",
-        "LANE": "79.54 80.04 79.96 81.43 81.16 82.27 82.94 83.62 83.34 84.34",
-    },
-    "rochester": {
-        "UPP-SNE": "83.28 84.88 85.89 86.14 87.20 87.83 87.61 87.82 88.33 88.20",
-        "DeepWalk": "82.49 83.58 84.14 84.40 85.08 85.43 85.65 85.71 85.66 86.13",
-        "LINE-1": "81.41 81.58 82.19 82.90 83.62 84.21 84.67 84.75 84.87 85.47",
-        "LINE-2": "81.33 81.29 81.80 82.43 83.09 83.71 84.16 84.29 84.43 85.15",
-        "node2vec": "82.24 82.93 83.29 83.99 84.57 84.99 85.52 85.25 85.33 86.02",
-        "TADW": "80.68 80.83 81.44 81.70 81.98 82.33 82.83 83.16 83.32 84.26",
-        "LANE": "80.91 80.90 80.84 80.98 81.10 81.09 81.11 81.22 81.17 81.48",
-    },
+    "hamilton": "85.35 86.89 89.14 90.68 90.76 91.71 91.79 92.07 92.51 92.41",
+    "rochester": "83.28 84.88 85.89 86.14 87.20 87.83 87.61 87.82 88.33 88.20",
 }
 SOLVERS: dict[str, dict[str, Any]] = {"exact": {"solver": "exact", "rounds": 40}, "streaming": {}}
 SPLITS = 4  # one has only 40 to 200 newcomers
@@ -57,7 +41,10 @@ def contenders(benchmark: Benchmark) -> tuple[dict[str, Any], list[float]]:
     features: dict[str, Any] = {name: fit.embedding_ for name, fit in fits.items()}
     features["`joint`"] = UPPSNE().fit_transform(graph.matrix(), benchmark.attributes)
     features["DeepWalk"] = unit_rows(peers.deepwalk(graph)[0])
-    features["profile only"] = profile_features(benchmark.data().profiles)
+    features |= {f"LINE-{order}": paper_peers.line(graph, order) for order in (1, 2)}
+    profiles = profile_features(benchmark.data().profiles)
+    features |= {"node2vec": paper_peers.node2vec(graph), "TADW": paper_peers.tadw(graph, profiles)}
+    features |= {"LANE": paper_peers.lane(graph, profiles), "profile only": profiles}
     return features, fits["`profile`, exact"].losses_
 
 
@@ -115,8 +102,7 @@ def main(data: Path, plots: Path) -> None:
                         for percent in range(1, 11)
                     ),
                 )
-            for method, row in QUOTED[name].items():
-                print_row(f"{method} (quoted)", *row.split())
+            print_row("UPP-SNE (quoted)", *QUOTED[name].split())
         else:
             print_header(f"k-means on {name}", "accuracy, %", "NMI, %")
             for method, matrix in features.items():

@@ -13,6 +13,7 @@ from gensim.models import Word2Vec
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sandbox import DEFAULT_VERSION, Sandbox, download
 from uppsne_core.arrays import Floats, unit_rows
+from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
 
 THREADS = 2
@@ -21,7 +22,6 @@ GDS = "+".join(
     f"org.neo4j.gds:{part}:{GDS_VERSION}"
     for part in ("proc", "opengds-extension", "open-model-catalog", "open-write-services")
 )
-FASTRP_WEIGHTS = {"default": [0, 1, 1], "near": [1, 1]}
 
 
 def deepwalk(graph: Graph) -> tuple[Floats, float]:
@@ -30,22 +30,29 @@ def deepwalk(graph: Graph) -> tuple[Floats, float]:
     steps = [rng.permutation(np.tile(np.flatnonzero(degrees), 10))]
     for _ in range(39):
         steps.append(graph.indices[graph.indptr[steps[-1]] + rng.integers(degrees[steps[-1]])])
+    return skip_gram(steps, graph.n_users)
+
+
+def skip_gram(steps: list[Any], n_users: int) -> tuple[Floats, float]:
+    """`steps` has each walk's first user, then each one's second, and so on."""
     walks, began = np.transpose(steps).tolist(), time.perf_counter()
     words = Word2Vec(walks, vector_size=128, window=10, min_count=0, sg=1, epochs=1, workers=THREADS).wv
-    seconds, vectors = time.perf_counter() - began, np.zeros((graph.n_users, 128), np.float32)
+    seconds, vectors = time.perf_counter() - began, np.zeros((n_users, 128), np.float32)
     vectors[words.index_to_key] = words.vectors
     return vectors, seconds
 
 
-def fastrp(graph: Graph, weights: list[int]) -> Floats:
-    """FastRP in scipy, for where starting GDS is not worth it."""
-    rng, adjacency = np.random.default_rng(0), graph.matrix()
-    layer = np.array([-1, 0, 0, 0, 0, 1], np.float32)[rng.integers(6, size=(graph.n_users, 128), dtype=np.int8)]
-    total = np.zeros_like(layer)
-    for weight in weights:
-        layer = unit_rows(adjacency @ layer)
-        total += weight * layer
-    return unit_rows(total)
+def fastrp_with_profiles(data: Dataset) -> Iterator[Floats]:
+    """FastRP in scipy with a self-influence of 1: with half of the dimensions from the profile, and with all."""
+    rng, adjacency = np.random.default_rng(0), data.graph.matrix()
+    signs = np.array([-1, 0, 0, 0, 0, 1], np.float32)
+    for width, hops in [(64, 3), (128, 2)] * bool(data.encoder.columns):
+        projected = (data.profiles[:, 1:] > 0) @ rng.choice(signs, (len(data.encoder.columns), width))
+        total = layer = unit_rows(np.hstack([rng.choice(signs, (data.graph.n_users, 128 - width)), projected]))
+        for _ in range(hops):
+            layer = unit_rows(adjacency @ layer)
+            total = total + layer
+        yield unit_rows(total)
 
 
 @contextmanager

@@ -12,15 +12,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.graphs import Benchmark, print_header, print_row
+from benchmarks.graphs import NO_LABELS, Benchmark, print_header, print_row
 from uppsne_connectors.config import Config
 from uppsne_connectors.demo import CONFIG
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core import UPPSNE
 from uppsne_core.data.synthetic import synthetic_network
+from uppsne_core.evaluation.baselines import by_fastrp
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.pipeline import costs
-from uppsne_core.pipeline.stages import MODEL
+from uppsne_core.pipeline.job import MODEL
 from uppsne_core.pipeline.states import Run, committed
 
 QUERIES = 6000
@@ -44,9 +45,7 @@ def report(title: str, run: Run) -> None:
 def measure(n_users: int, scratch: Path) -> None:
     keys, attributes, everything = synthetic_network(n_users, round(10.2 * n_users))
     order = np.random.default_rng(0).permutation(len(everything.sources))
-    benchmark = Benchmark(
-        keys, attributes, everything, everything.take(np.sort(order[: 10 * n_users])), np.empty(0, int)
-    )
+    benchmark = Benchmark(keys, attributes, everything, everything.take(np.sort(order[: 10 * n_users])), NO_LABELS)
     (path := scratch / "uppsne.toml").write_text(CONFIG)
     store = Config.load(path).store()
     with peers.server(heap="5g") as (database, environment):
@@ -67,11 +66,8 @@ def measure(n_users: int, scratch: Path) -> None:
     ours = benchmark.recall(
         by_cosine(UPPSNE.load(str(store.folder(store.history()[0].id) / MODEL)).embedding_), most_queries=QUERIES
     )
-    fastrp = {
-        name: round(benchmark.recall(by_cosine(peers.fastrp(benchmark.graph(), weights)), most_queries=QUERIES), 1)
-        for name, weights in peers.FASTRP_WEIGHTS.items()
-    }
-    print(f"\nHidden friends found on the first night: uppsne {ours:.1f}, FastRP {fastrp}", flush=True)
+    fastrp = max(benchmark.recall(ranker, most_queries=QUERIES) for ranker in by_fastrp(benchmark.graph(), 128))
+    print(f"\nHidden friends found on the first night: uppsne {ours:.1f}, FastRP {fastrp:.1f}", flush=True)
 
 
 if __name__ == "__main__":

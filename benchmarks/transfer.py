@@ -21,10 +21,11 @@ from uppsne_connectors.neo4j.load import Loader
 from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.record import Claim
 from uppsne_connectors.neo4j.vectors import BATCH, VectorStore
+from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.runner import finish, run_job
 from uppsne_core.pipeline.snapshot import write_friendships
-from uppsne_core.pipeline.stages import Job, publication_of
+from uppsne_core.pipeline.stages import publication_of
 from uppsne_core.progress import quiet
 
 WARMING = 2

@@ -20,6 +20,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(autouse=True)
+def tune_only_where_it_is_tested(request, monkeypatch):
+    """Tuning would make the many small trainings of the other tests several times as long."""
+    if not request.node.get_closest_marker("tunes"):
+        monkeypatch.setattr("uppsne_core.training.tuning.FEWEST_QUERIES", 10**9)
+
+
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
     """A function from a Neo4j version to its sandbox and credentials, which starts each on first use."""

@@ -9,16 +9,17 @@ import pyarrow as pa
 from tests.support import Site
 from uppsne_core.arrays import blocks
 from uppsne_core.data.keys import as_keys
+from uppsne_core.data.profiles.table import Reading
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import Overtaken
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
+from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.protocols import Holding, Users
-from uppsne_core.pipeline.stages import Job
 from uppsne_core.pipeline.store import Store
 
 BATCH = 50
-SMALL = ModelSettings(dimensions=16, rounds=4, threads=1)
+SMALL = ModelSettings(dimensions=16, rounds=10, threads=1)
 
 
 class Killed(BaseException):
@@ -46,7 +47,7 @@ class MemoryDatabase:
 
 
 class MemorySource:
-    identity, names, categories = "memory", (), ()
+    identity, names, reading, directed = "memory", (), Reading(), False
 
     def __init__(self, database):
         self._database = database

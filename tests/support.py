@@ -16,21 +16,20 @@ from uppsne_connectors.cli.app import app
 from uppsne_connectors.config import Config
 from uppsne_connectors.demo import CONFIG
 from uppsne_connectors.files.sink import FileSink
-from uppsne_connectors.files.source import FileSource
+from uppsne_connectors.files.source import FileOptions, FileSource
 from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
-from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.table import value_table
 from uppsne_core.data.synthetic import synthetic_network
+from uppsne_core.evaluation.recall import Task
 from uppsne_core.io.parquet import read_table
-from uppsne_core.methods.registry import hyperparameters_of
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.figures import STAGES
+from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.runner import draft, run_job, run_stage
-from uppsne_core.pipeline.stages import Job
 from uppsne_core.pipeline.store import Store
 
 ROOT = Path(__file__).parent.parent
@@ -54,9 +53,7 @@ def frames(n_users=600, n_friendships=6000, **options):
 
 def dataset(n_users, n_friendships):
     _, attributes, links = synthetic_network(n_users, n_friendships)
-    values = value_table(attributes.to_pydict())
-    encoder = ProfileEncoder().refit(values)
-    return Dataset(links.graph(n_users), encoder, encoder.encode(values, n_users))
+    return Dataset.of(links.graph(n_users), value_table(attributes.to_pydict()))
 
 
 def read_vectors(path):
@@ -72,11 +69,12 @@ def cosines(left, right):
 class Nights:
     """`uppsne embed --state`, night after night."""
 
-    def __init__(self, folder, state=None, **settings):
-        self.folder, self.store, self.settings = folder, Store(state or folder / "state"), settings
+    def __init__(self, folder, state=None, options=FileOptions(), **settings):
+        self.folder, self.store, self.options = folder, Store(state or folder / "state"), options
+        self.settings = settings
 
     def job(self):
-        source = FileSource(self.folder / "users.parquet", self.folder / "edges.parquet")
+        source = FileSource(self.folder / "users.parquet", self.folder / "edges.parquet", self.options)
         return Job(self.store, source, FileSink(self.folder / "out.parquet"), **self.settings)
 
     def run(self, users, edges, **options):
@@ -230,6 +228,9 @@ def dump(database, without_ours=False):
 
 def with_hyperparameters(monkeypatch, **changes):
     """Make every model start from these, in place of its defaults."""
-    monkeypatch.setattr(
-        ModelSettings, "hyperparameters", lambda self: hyperparameters_of(self.kind)(**self.overrides | changes)
-    )
+    plain = ModelSettings.hyperparameters
+    monkeypatch.setattr(ModelSettings, "hyperparameters", lambda self, given=None: plain(self, (given or {}) | changes))
+
+
+def friend_recall(ranker, known, hidden, queries):
+    return Task.of(known, hidden, queries).recall(ranker)

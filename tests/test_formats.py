@@ -55,7 +55,7 @@ def test_state_of_each_released_format_opens_and_continues(released, tmp_path):
     assert np.array_equal(model.embedding_, vectors)
     assert np.allclose(model.transform(users[alone]), vectors[alone.to_numpy()], atol=1e-6)
     assert nights.run(users, edges[1:]).parent == old.id
-    assert cosines(nights.vectors, vectors).median() > 0.99
+    assert cosines(nights.vectors, vectors).median() > 0.94  # the first night of a renewal
 
     manifest = tmp_path / "state/runs" / old.id / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
@@ -71,7 +71,7 @@ def test_a_saved_model_opens_whole_and_can_be_saved_again(released, kind, tmp_pa
     assert np.array_equal(model.embedding_, answers["vectors"])
     assert np.allclose(model.transform(answers["profiles"]), answers["mapped"], atol=1e-6)
     assert (model.model, model.rounds, model.model_.hyperparameters.rounds, len(model.losses_)) == (kind, 7, 7, 7)
-    assert [table.any() for table in model.model_.tables.values()] == [True]
+    assert {table.any() for table in model.model_.tables.values()} == {True}
 
 
 def test_old_runs_are_shown_with_their_figures(released):

@@ -5,6 +5,7 @@ from scipy.special import expit, softmax
 
 from uppsne_core.arrays import scramble
 from uppsne_core.methods.joint.objective import BLOCK_STRIDE
+from uppsne_core.methods.negatives import INNER_SHARES
 from uppsne_core.methods.walks import STREAM_STRIDE
 
 
@@ -20,10 +21,20 @@ def friend_at(graph, user, quantile):
 
 
 def short_walks(graph, user, stream, most):
-    count = most if len(graph.weights) else min(most, graph.degrees[user])
-    return [
-        friend_at(graph, user, (walk + uniform(stream, int(user) * STREAM_STRIDE)) / count) for walk in range(count)
-    ]
+    """The friends met, and what each counts for."""
+    row, shift = graph.matrix()[[user]], uniform(stream, int(user) * STREAM_STRIDE)
+    if row.nnz <= most:
+        return row.indices, row.data
+    return [friend_at(graph, user, (walk + shift) / most) for walk in range(most)], np.ones(most)
+
+
+def attraction(graph, vectors, user, stream, given):
+    met, weights = short_walks(graph, user, stream, given.walks)
+    first = int(user) * STREAM_STRIDE
+    quantiles = (np.arange(given.far_walks) + uniform(stream, first)) / given.far_walks
+    far = [friend_at(graph, friend_at(graph, user, q), uniform(stream, first + 1 + k)) for k, q in enumerate(quantiles)]
+    near = np.average(vectors[met], axis=0, weights=weights)
+    return (1 - given.far_share) * near + given.far_share * vectors[far].mean(axis=0)
 
 
 def long_walks(graph, user, stream, walks, length):
@@ -34,13 +45,16 @@ def long_walks(graph, user, stream, walks, length):
     return met
 
 
-def draw_negatives(order, low, high, count, shift):
-    own, rest = order[low:high], np.append(order[high:], order[:low])
-    near = max(count // 2, count * len(own) // len(order))
-    strata = [(pool, size) for pool, size in [(own, near), (rest, count - near)] if size]
-    users = [pool[((np.arange(size) + shift) * len(pool) / size).astype(int)] for pool, size in strata]
-    weights = [np.full(size, len(pool) / size * count / len(order)) for pool, size in strata]
-    return np.concatenate(users), np.concatenate(weights)
+def draw_negatives(order, rings, count, shift):
+    users, weights, inner = [], [], []
+    for (low, high), share in zip(rings, INNER_SHARES, strict=True):
+        pool, left = order[low:high][~np.isin(order[low:high], inner)], count - len(users)
+        if len(pool):
+            size = max(int(share * left), left * len(pool) // (len(order) - len(inner)))
+            users += list(pool[((np.arange(size) + shift) * len(pool) / size).astype(int)])
+            weights += [len(pool) / size * count / len(order)] * size
+        inner = order[low:high]
+    return users, weights
 
 
 def fourier_map(profiles, mu, amplitudes):
@@ -69,8 +83,10 @@ def affinities(graph, vectors, users, negatives, given):
 
 def repulsion(graph, vectors, denominators, users, negatives, given):
     scores = affinities(graph, vectors, users, negatives, given)
-    pressure = np.divide(graph.strength, denominators, out=np.zeros(len(denominators)), where=denominators > 0)
-    theirs = scores * pressure[negatives.users] / graph.strength[users, None]
+    pressure = np.divide(
+        graph.strength**given.degree_power, denominators, out=np.zeros(len(denominators)), where=denominators > 0
+    )
+    theirs = scores * pressure[negatives.users] / graph.strength[users, None] ** given.degree_power
     theirs *= np.minimum(1, given.most_repulsion / (theirs.sum(axis=1, keepdims=True) + 1e-30))
     mixed = given.query_share * scores / scores.sum(axis=1, keepdims=True) + (1 - given.query_share) * theirs
     return mixed @ vectors[negatives.users], scores.sum(axis=1)
@@ -79,9 +95,7 @@ def repulsion(graph, vectors, denominators, users, negatives, given):
 def newcomer_gradients(mapped, means, others, users, negatives, given):
     scores = np.exp(given.newcomer_inverse_temperature * mapped @ others.T) * (users[:, None] != negatives.users)
     scores *= negatives.weights
-    crowd = np.exp(given.newcomer_inverse_temperature * mapped @ mapped.T) * (1 - np.eye(len(mapped)))
-    crowd *= given.newcomer_share * negatives.partition_share * len(others) / len(mapped)
-    return means - (scores @ others + 2 * crowd @ mapped) / (scores.sum(axis=1) + crowd.sum(axis=1))[:, None]
+    return means - scores @ others / scores.sum(axis=1, keepdims=True)
 
 
 def block_gradients(mapped, means, others, weights, width, inverse_temperature):
@@ -90,34 +104,31 @@ def block_gradients(mapped, means, others, weights, width, inverse_temperature):
     return means[:, :width] - softmax(scores, axis=1) @ theirs
 
 
-def first_joint_step(graph, profiles, model, given, users, negatives, stream, rate):
-    """New vectors, denominators and phase gradients, for users whose squares is still zero."""
-    vectors, width = model.vectors.astype(float), 2 * model.block
-    mapped = fourier_map(profiles[users], model.map.mu, model.map.amplitudes)
-    means = np.array([vectors[short_walks(graph, user, stream, given.walks)].mean(axis=0) for user in users])
+def first_joint_step(data, model, given, users, negatives, stream, rate):
+    """New latents, denominators and phase gradients, for users with friends whose squares are still zero."""
+    graph, vectors, width = data.graph, model.tables["latents"].astype(float), 2 * model.block
+    mapped = fourier_map(data.profiles[users], model.map.mu, model.map.amplitudes)
+    means = np.array([attraction(graph, vectors, user, stream, given) for user in users])
     pushes, totals = repulsion(graph, vectors, model.tables["denominators"], users, negatives, given)
     strength, others = graph.strength[users, None], vectors[negatives.users]
 
-    map_gradients = np.sqrt(strength) * newcomer_gradients(mapped, means, others, users, negatives, given)
-    map_gradients[:, :width] = block_gradients(
-        mapped, means, others, negatives.weights, width, given.block_inverse_temperature
-    )
+    alike = data.look_alikes(np.ones(graph.n_users, bool)).toarray()[users]
+    share = given.shared_weight / (given.shared_weight + graph.degrees[users, None])
+    goals = (1 - share) * means + share * alike @ vectors / alike.sum(axis=1, keepdims=True)
+    for_mu = strength**given.mu_weight_power * newcomer_gradients(mapped, goals, others, users, negatives, given)
+    flat = given.block_inverse_temperature
+    for_mu[:, :width] = block_gradients(mapped, goals, others, negatives.weights, width, flat)
 
-    centre = np.stack([model.map.amplitudes, 0 * model.map.amplitudes], axis=1).ravel()
-    priors = given.centre_prior / (strength + given.centre_easing) ** 2 * centre
-    priors += given.profile_prior / strength * mapped
-    free, goal = vectors[users, width:], priors[:, width:]
+    free = vectors[users, width:]
     length = np.linalg.norm(free, axis=1, keepdims=True)
-    distance = 1 - (free * goal).sum(axis=1, keepdims=True) / length / np.linalg.norm(goal, axis=1, keepdims=True)
-    gradients = (means - pushes + np.minimum(1, distance / given.prior_slack) * priors)[:, width:]
+    distance = 1 - (free * mapped[:, width:]).sum(axis=1, keepdims=True) / length**2
+    priors = np.minimum(1, distance / given.prior_slack) * given.profile_prior / strength**given.prior_power * mapped
+    gradients = (means - given.expansion * pushes + priors)[:, width:]
     gradients -= free * (gradients * free).sum(axis=1, keepdims=True) / length**2
-    moved = free + rate * gradients / np.linalg.norm(gradients, axis=1, keepdims=True)
+    moved = free + rate * length * gradients / np.linalg.norm(gradients, axis=1, keepdims=True)
     moved *= length / np.linalg.norm(moved, axis=1, keepdims=True)
-    return (
-        np.hstack([mapped[:, :width], moved]),
-        (model.tables["denominators"][users] + totals) / 2,
-        to_phases(map_gradients, mapped),
-    )
+    denominators = (model.tables["denominators"][users] + totals) / 2
+    return np.hstack([mapped[:, :width], moved]), denominators, to_phases(for_mu, mapped)
 
 
 def profile_gradients(graph, vectors, contexts, users, met, negatives, per_pair):
@@ -136,8 +147,9 @@ def nearest(scores, count):
     return np.argsort(-scores, axis=1, kind="stable")[:, :count]
 
 
-def first_profile_step(graph, profiles, model, given, users, negatives, stream, rate):
+def first_profile_step(data, model, given, users, negatives, stream, rate):
     """New vectors, contexts and phase gradients, for users whose squares are still zero."""
+    graph, profiles = data.graph, data.profiles
     contexts, vectors = model.tables["contexts"].astype(float), model.vectors.astype(float)
     met = np.array([long_walks(graph, user, stream, given.walks, given.window).ravel() for user in users])
     mapped, fresh = fourier_map(profiles[users], model.map.mu, model.map.amplitudes), vectors.copy()

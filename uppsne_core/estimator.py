@@ -10,16 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 from uppsne_core.arrays import Floats
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
-from uppsne_core.data.profiles.encoder import ProfileEncoder
-from uppsne_core.data.profiles.table import raw_columns, value_table
-from uppsne_core.errors import InputError
+from uppsne_core.data.profiles.table import Reading, raw_columns, value_table
+from uppsne_core.errors import InputError, suggest
 from uppsne_core.methods.interface import Solver
 from uppsne_core.methods.model_file import ModelFile, save_model
 from uppsne_core.methods.registry import ModelKind, method_of
 from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.methods.trials import Tuning
+from uppsne_core.progress import SKIPPED, log
 from uppsne_core.settings import explained
 from uppsne_core.training.loop import train
-from uppsne_core.training.starts import fresh_model
+from uppsne_core.training.renewal import tuned_model
 
 
 class UPPSNE(BaseEstimator):  # type: ignore[misc]
@@ -34,40 +35,48 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
         *,
         dimensions: int = 128,
         solver: str = "streaming",
-        rounds: int = 50,
+        tune: bool = True,
+        rounds: int | None = None,
         walks: int | None = None,
         window: int | None = None,
         weighted: bool = False,
+        directed: bool = False,
         categories: Sequence[str] = (),
+        text: Sequence[str] = (),
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.model = model
         self.dimensions = dimensions
         self.solver = solver
+        self.tune = tune
         self.rounds = rounds
         self.walks = walks
         self.window = window
         self.weighted = weighted
+        self.directed = directed
         self.categories = categories
+        self.text = text
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, adjacency: Any, profiles: Any = None) -> Self:
         """Learn from a square adjacency matrix, and from profiles with a row for each of its users."""
         settings = self._settings()
-        links = Links.from_adjacency(adjacency, self.weighted)
+        links = Links.from_adjacency(adjacency, self.weighted, self.directed)
         n_users = adjacency.shape[0] if hasattr(adjacency, "shape") else len(adjacency)
         solver = self._solver(n_users)
         columns, n_profiles = ({}, n_users) if profiles is None else raw_columns(profiles)
         if n_profiles != n_users:
             raise InputError(f"There are {n_profiles:,} profiles for {n_users:,} users. Give one row for each user.")
-        if unknown := set(self.categories) - set(columns):
-            raise InputError(f"categories names {sorted(unknown)}, which the profiles lack. Check the spelling.")
-        values = value_table(columns, self.categories)
-        encoder = ProfileEncoder().refit(values)
-        data = Dataset(links.graph(n_users), encoder, encoder.encode(values, n_users))
-        model = fresh_model(data, settings)
+        for parameter, names in self._reading()._asdict().items():
+            for name in set(names) - set(columns):
+                raise InputError(f"{parameter} names {name!r}, which the profiles lack. {suggest(name, columns)}")
+        values = value_table(columns, self._reading())
+        data = Dataset.of(links.graph(n_users), values)
+        for attribute, users in data.encoder.skipped(values).items():
+            log.warning(SKIPPED, attribute, users)
+        model = tuned_model(data, settings)
         self.losses_ = solver.solve(model, data, settings) if solver else train(model, data, settings).losses
         self.model_ = model
         return self
@@ -80,18 +89,23 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.model_.vectors
 
+    @property
+    def tuning_(self) -> Tuning:
+        check_is_fitted(self)
+        return self.model_.tuning
+
     def transform(self, profiles: Any) -> Floats:
         """Vectors for people who have no friends yet."""
         check_is_fitted(self)
         columns, n_users = raw_columns(profiles)
         known = {column.attribute for column in self.model_.map.encoder.columns}
-        values = value_table({name: columns[name] for name in columns if name in known}, self.categories)
+        values = value_table({name: columns[name] for name in columns if name in known}, self._reading())
         return self.model_.map(self.model_.map.encoder.encode(values, n_users))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of arrays and JSON, with no pickle."""
         check_is_fitted(self)
-        parameters = self.get_params() | {"categories": list(self.categories)}
+        parameters = self.get_params() | {name: list(names) for name, names in self._reading()._asdict().items()}
         parameters = {name: value.item() if hasattr(value, "item") else value for name, value in parameters.items()}
         save_model(path, self.model_, {"parameters": parameters, "losses": self.losses_})
 
@@ -102,6 +116,9 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
         estimator = cls(**file.notes["parameters"])
         estimator.model_, estimator.losses_ = file.whole(), file.notes["losses"]
         return estimator
+
+    def _reading(self) -> Reading:
+        return Reading(*([names] if isinstance(names, str) else names for names in (self.categories, self.text)))
 
     def _solver(self, n_users: int) -> Solver | None:
         """None stands for the training loop."""
@@ -123,6 +140,7 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
                 kind=self.model,
                 dimensions=self.dimensions,
                 seed=self.random_state,
+                tune=self.tune,
                 rounds=self.rounds,
                 walks=self.walks,
                 window=self.window,

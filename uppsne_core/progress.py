@@ -5,6 +5,10 @@ import time
 from typing import Protocol
 
 log = logging.getLogger("uppsne")
+SKIPPED = (
+    "Attribute %r was skipped for %d users, whose list is not finite or of the usual length, "
+    "or whose point is not in the usual coordinate system."
+)
 
 
 class Progress(Protocol):

@@ -27,17 +27,24 @@ class Link(Section):
 class GraphSettings(Section):
     label: Name
     key: Name
-    relationships: list[Name] = Field(min_length=1)
+    relationships: list[Name]
     attributes: list[Name]
     linked: dict[Name, Link] = Field(default_factory=dict)
     categories: list[Name] = Field(default_factory=list)
+    text: list[Name] = Field(default_factory=list)
+    directed: bool = False
     weight: Name | None = None
     where: str | None = Field(default=None, min_length=1)
 
     @property
+    def properties(self) -> list[str]:
+        """The attributes that the user's own node holds. Naming one under `text` is enough."""
+        return [*self.attributes, *dict.fromkeys(n for n in self.text if n not in (*self.attributes, *self.linked))]
+
+    @property
     def profile(self) -> list[str]:
         """The names of all attributes."""
-        return [*self.attributes, *self.linked]
+        return [*self.properties, *self.linked]
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -45,6 +52,8 @@ class GraphSettings(Section):
             raise ValueError(f"attribute {min(repeated)!r} is listed twice")
         if unknown := set(self.categories) - set(self.profile):
             raise ValueError(f"category {min(unknown)!r} is not an attribute. {suggest(min(unknown), self.profile)}")
+        if not self.relationships and (self.weight or not self.profile):
+            raise ValueError("relationships is empty, which needs some attributes and no weight")
         return self
 
 
@@ -77,7 +86,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _output_is_no_input(self) -> Self:
-        if self.output.property in (self.graph.key, *self.graph.attributes):
+        if self.output.property in (self.graph.key, *self.graph.properties):
             raise ValueError(f"output.property {self.output.property!r} is also read as input. Choose another name")
         return self
 

@@ -143,7 +143,7 @@ def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
 
     page.goto(f"{url}/dags/uppsne_users")
     page.locator("a[href$='plugin/uppsne-dag']").click()
-    expect(frame.locator(".tiles")).to_contain_text(f"{run.figures.gate.recall['vectors']:.1%}")
+    expect(frame.locator(".tiles")).to_contain_text(f"{run.figures.gate.found():.1%}")
     expect(frame.locator(".chart .main-svg .cartesianlayer")).to_have_count(5)  # a first night has no drift
     assert frame.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
     shot("dag")

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uppsne_core.data.profiles import encoder as encoding
+from uppsne_core.data.profiles import columns as encoding
 from uppsne_core.data.profiles.encoder import ProfileEncoder
-from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.data.profiles.values import tokens
 from uppsne_core.errors import InputError
 
@@ -19,7 +19,7 @@ COLUMNS = st.lists(SCALARS | st.lists(SCALARS, max_size=3), min_size=1, max_size
 
 
 def fitted(categories=(), **columns):
-    return ProfileEncoder().refit(value_table(columns, categories))
+    return ProfileEncoder().refit(value_table(columns, Reading(categories)))
 
 
 def held(encoder, **columns):

@@ -6,12 +6,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from tests.support import friend_recall
 from uppsne_core import UPPSNE
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.profiles.table import value_table
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import InputError
-from uppsne_core.evaluation.neighbours import by_cosine, by_popularity, by_profile, friend_recall
+from uppsne_core.evaluation.baselines import by_popularity, by_profile
+from uppsne_core.evaluation.neighbours import by_cosine, nearest
+from uppsne_core.evaluation.recall import Task
 from uppsne_core.methods.registry import KINDS, method_of
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.training.starts import fresh_model
@@ -46,7 +49,7 @@ def encoded(estimator, attributes):
 def test_training_lowers_the_loss_and_helps_newcomers(split, solver):
     attributes, known, hidden = split
     fitted = UPPSNE(**solver).fit(known.matrix(), attributes)
-    data = Dataset(known, fitted.model_.map.encoder, encoded(fitted, attributes))
+    data = Dataset.of(known, value_table(attributes.to_pydict()))
     untrained = fresh_model(data, ModelSettings(kind=fitted.model)).vectors
     newcomers = np.flatnonzero((known.degrees == 0) & (hidden.degrees > 0))
     before, after = (
@@ -106,7 +109,7 @@ def test_everyone_gets_a_finite_unit_vector(solver, adjacency, profile):
 
 def test_transform_gives_what_fit_gives_a_user_without_friends(network, tmp_path):
     adjacency, profiles = network
-    fitted = UPPSNE(rounds=3, categories=["born"]).fit(adjacency, profiles)
+    fitted = UPPSNE(rounds=3, categories=["born"], text=["school"]).fit(adjacency, profiles)
     fitted.save(tmp_path / "model")
     loaded, alone = UPPSNE.load(tmp_path / "model"), adjacency.sum(axis=1) == 0
     assert_array_equal(loaded.embedding_, fitted.embedding_)
@@ -144,3 +147,13 @@ def test_an_unfitted_or_damaged_model_says_so(tmp_path):
     (tmp_path / "model").write_bytes(b"not a model")
     with pytest.raises(InputError, match="not a whole uppsne model"):
         UPPSNE.load(tmp_path / "model")
+
+
+def test_dormant_accounts_do_not_crowd_friends_out():
+    _, attributes, links = synthetic_network(3000, 30_000)
+    graph = links.graph(3000)
+    task = Task.of(graph, graph, np.flatnonzero(graph.degrees))
+    found, _ = nearest(
+        by_cosine(UPPSNE().fit_transform(graph.matrix(), attributes)), task.queries, 3000, 10, task.barred
+    )
+    assert np.mean(graph.degrees[found] == 0) < 0.5 * np.mean(graph.degrees == 0)

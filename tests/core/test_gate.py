@@ -1,14 +1,19 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import Nights, cli, frames
+from tests.support import Nights, cli, dataset, frames
+from uppsne_connectors.report import pages
+from uppsne_core.arrays import unit_rows
 from uppsne_core.errors import GateError, InputError
+from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline import runner
-from uppsne_core.pipeline.health import output_health
+from uppsne_core.pipeline.health import output_health, run_health
 from uppsne_core.training import loop
+from uppsne_core.training.starts import fresh_model
 
 USERS, EDGES = frames(1200, 16_000)
 
@@ -91,8 +96,8 @@ def test_ordinary_growth_passes_with_recall_beside_the_baselines(tmp_path):
     nights = Nights(tmp_path)
     nights.run(USERS[:1080], EDGES[EDGES.target < 1080])
     recall = nights.run(USERS, EDGES).figures.gate.recall
-    assert recall["vectors"] > max(recall["profile only"], recall["most popular"])
-    assert recall["mutual friends"] > 0
+    assert recall["vectors"].value > max(recall["profile only"].value, recall["most popular"].value)
+    assert min(recall["mutual friends"].value, recall["FastRP"].value) > 0
 
 
 def test_a_tiny_graph_passes_with_recall_not_measured(tmp_path):
@@ -125,3 +130,53 @@ def test_vectors_go_stale_even_if_no_run_starts(nights):
     stale = cli("status", "--state", nights.store.root, "--max-age-hours", "0")
     assert (stale.exit_code, "stale" in stale.stdout) == (1, True)
     assert cli("status", "--state", nights.folder / "nowhere").exit_code == 1
+
+
+def blurred(monkeypatch, noise):
+    """From now on, training ends with this much noise on the vectors."""
+    train = loop.train
+
+    def faulty(model, *arguments):
+        state = train(model, *arguments)
+        model.vectors = unit_rows(model.vectors + np.random.default_rng(0).normal(0, noise, model.vectors.shape))
+        return state
+
+    monkeypatch.setattr(loop, "train", faulty)
+
+
+def test_a_first_night_far_behind_fastrp_fails_but_its_lineage_is_not_stalled(tmp_path, monkeypatch):
+    users, edges = frames(12_000, 60_000)
+    nights = Nights(tmp_path, model=ModelSettings(dimensions=64, rounds=15))
+    blurred(monkeypatch, 0.05)
+    with pytest.raises(GateError, match=r"friend recall is .*FastRP"):
+        nights.run(users[["id"]], edges)
+    first = runner.accept(nights.job(), nights.store.history()[0].id)
+    assert 0.2 < first.figures.gate.found() / first.figures.gate.found("FastRP") < 0.45
+    second = nights.run(users[["id"]], edges[:-20])
+    assert "the run before" in second.figures.gate.checks[1].detail
+    assert (second.status, run_health(second).headline) == ("published", "Published, but FastRP does better here.")
+    assert "Behind FastRP" in pages.render("nights", link="", library_url="", **pages.nights_view([second]))
+
+
+def test_recall_is_split_by_group_and_attribute_and_new_links_are_foreseen(tmp_path):
+    (users, edges), nights = frames(3000, 30_000), Nights(tmp_path)
+    edges = edges.sample(frac=1, random_state=0)
+    assert nights.run(users, edges[:29_000]).figures.gate.foreseen is None
+    gate = nights.run(users, edges).figures.gate
+    groups = {group.name: group.recall for group in gate.groups}
+    assert list(groups) == ["newcomers", "3–9 friends", "10–29 friends", "30 or more friends"]
+    assert groups["newcomers"]["vectors"].value > 5 * groups["newcomers"]["most popular"].value
+    ours, foreseen = gate.recall["vectors"], gate.foreseen
+    assert 0.005 < ours.error < 0.03
+    assert abs(foreseen.value - ours.value) < 3 * np.hypot(ours.error, foreseen.error)  # both are random links
+    assert gate.lead.value == pytest.approx(ours.value - gate.found("FastRP"))
+    assert gate.attributes["school"].value > 0.02 > abs(gate.attributes["premium"].value)
+
+
+def test_mu_never_learns_from_the_users_who_stand_in_for_newcomers():
+    data, settings = dataset(300, 2000), ModelSettings(dimensions=16, rounds=3)
+    data = replace(data, probes=np.ones(300, bool))
+    model = fresh_model(data, settings)
+    before = model.map.mu.copy()
+    loop.train(model, data, settings)
+    assert np.array_equal(model.map.mu, before)

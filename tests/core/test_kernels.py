@@ -11,13 +11,13 @@ from uppsne_core.arrays import unit_rows
 from uppsne_core.compiled import primitives
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
-from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.table import value_table
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.methods import fourier, walks
 from uppsne_core.methods.chunks import Chunk
 from uppsne_core.methods.interface import for_kernels
 from uppsne_core.methods.joint import objective as joint
+from uppsne_core.methods.joint.method import as_used
 from uppsne_core.methods.joint.parameters import JointParameters
 from uppsne_core.methods.negatives import SLOTS, draw_negatives, scale_score
 from uppsne_core.methods.profile import exact
@@ -28,7 +28,7 @@ from uppsne_core.training.starts import fresh_model
 
 N = 24
 USERS = np.arange(N, dtype=np.int32)
-EVERYONE = draw_negatives(USERS, 0, N, N, 0.0)
+EVERYONE = draw_negatives(USERS, np.array([[0, N]] * 3), N, 0.0)
 
 
 def small_data(weighted=False):
@@ -36,8 +36,7 @@ def small_data(weighted=False):
     sources, targets = np.append(USERS, rng.integers(N, size=50)), np.append((USERS + 1) % N, rng.integers(N, size=50))
     graph = Links.clean(N, sources, targets, rng.uniform(0.5, 3, len(sources)) if weighted else None).graph(N)
     values = value_table({"tags": rng.integers(6, size=(N, 2)).tolist(), "town": list(rng.choice(["a", "b", "c"], N))})
-    encoder = ProfileEncoder().refit(values)
-    return Dataset(graph, encoder, encoder.encode(values, N))
+    return Dataset.of(graph, values)
 
 
 def numeric_gradient(function, point):
@@ -70,10 +69,10 @@ def test_polynomials_match_libm():
 def test_walks_match_their_twins(weighted):
     graph = small_data(weighted).graph
     for user in range(N):
-        met, paths = np.empty(4, np.int32), np.empty((2, 5), np.int32)
-        count = walks.short_walks(graph, user, 99, 4, met)
+        met, weights, paths = np.empty(4, np.int32), np.empty(4, np.float32), np.empty((2, 5), np.int32)
+        count = walks.short_walks(graph, user, 99, 4, met, weights)
         walks.long_walks(graph, user, 99, paths)
-        assert list(met[:count]) == twins.short_walks(graph, user, 99, 4)
+        assert_array_equal((met[:count], weights[:count]), twins.short_walks(graph, user, 99, 4))
         assert_array_equal(paths, twins.long_walks(graph, user, 99, 2, 5))
 
 
@@ -84,17 +83,21 @@ def test_walks_follow_the_weights():
     assert np.mean(paths == 2) == pytest.approx(0.75, abs=0.03)
 
 
-@pytest.mark.parametrize(("low", "high"), [(0, 1000), (0, 300), (410, 650), (700, 1000)])
+@pytest.mark.parametrize(
+    ("inner", "outer"),
+    [((0, 1000), (0, 1000)), ((0, 300), (0, 1000)), ((410, 650), (300, 700)), ((700, 1000), (700, 1000))],
+)
 @pytest.mark.parametrize("shift", [0.0, 0.37, 1 - 2**-53])
-def test_negatives_are_distinct_stand_for_everyone_and_can_be_looked_up(low, high, shift):
+def test_negatives_are_distinct_stand_for_everyone_and_can_be_looked_up(inner, outer, shift):
+    (low, high), rings = inner, np.array([inner, outer, (0, 1000)])
     order = np.random.default_rng(0).permutation(1000).astype(np.int32) * np.int32(SLOTS // 4)  # to share slots
-    negatives = draw_negatives(order, low, high, 64, shift)
+    negatives = draw_negatives(order, rings, 64, shift)
     assert len(set(negatives.users)) == 64
     inside = np.isin(negatives.users, order[low:high])
     assert negatives.weights[inside].sum() == pytest.approx(64 * (high - low) / 1000)
     assert negatives.weights.sum() == pytest.approx(64)
     if shift == 0.37:
-        assert_allclose(negatives[:2], twins.draw_negatives(order, low, high, 64, shift), rtol=1e-6)
+        assert_allclose(negatives[:2], twins.draw_negatives(order, rings, 64, shift), rtol=1e-6)
     scores = np.ones(64, np.float32)
     for user in order[::2]:
         scale_score(negatives, user, np.float32(2), scores)
@@ -122,11 +125,19 @@ def test_the_step_of_mu_matches_its_twin(data, model, block):
 
 def assert_step_matches(twin, model, data):
     order = np.random.default_rng(2).permutation(USERS)
-    users, negatives = order[:10], draw_negatives(order, 0, 10, 14, 0.5)
+    users, negatives = order[:10], draw_negatives(order, np.array([[0, 10], [0, 16], [0, N]]), 14, 0.5)
     chunk = Chunk(users, negatives, 7, np.full(10, 0.1, np.float32), np.zeros((10, 2), np.float32), 10)
-    update = method_of(model.kind).step(model, data)(chunk)
-    expected = twin(data.graph, data.profiles, model, model.hyperparameters, users, negatives, 7, 0.1)
-    for result, wanted in zip([update.vectors, *update.tables.values(), update.phase_gradients], expected, strict=True):
+    update = method_of(model.kind).prepare(model, data, later=False).step(chunk)
+    expected = twin(
+        data,
+        model,
+        as_used(model, later=False) if model.kind == "joint" else model.hyperparameters,
+        users,
+        negatives,
+        7,
+        0.1,
+    )
+    for result, wanted in zip([*update.tables.values(), update.phase_gradients], expected, strict=True):
         assert_allclose(result, wanted, atol=2e-4, rtol=1e-3)
     assert_array_equal(update.squares[:, 1], np.ones(10))
 
@@ -135,7 +146,7 @@ def assert_step_matches(twin, model, data):
 def test_a_joint_step_matches_its_twin(weighted):
     data = small_data(weighted)
     model = fresh_model(data, ModelSettings(dimensions=12))
-    model.hyperparameters = JointParameters(walks=4, prior_slack=0.06)
+    model.hyperparameters = JointParameters(walks=4, prior_slack=0.02, shared_weight=2)
     model.tables["denominators"][:] = np.geomspace(0.01, 3, N)
     assert_step_matches(twins.first_joint_step, model, data)
 
@@ -150,7 +161,11 @@ def test_a_profile_step_matches_its_twin(weighted):
 
 
 def test_the_users_gradients_are_the_gradient_of_the_softmax(data, model):
-    graph, given, adjacency = data.graph, JointParameters(most_repulsion=1e9), data.graph.matrix().toarray()
+    graph, given, adjacency = (
+        data.graph,
+        JointParameters(most_repulsion=1e9, degree_power=1, far_share=0),
+        data.graph.matrix().toarray(),
+    )
     vectors, weights = model.vectors, np.where(adjacency > 0, given.friend_weight, 1) * (1 - np.eye(N))
 
     def likelihood(queries, candidates):
@@ -161,7 +176,7 @@ def test_the_users_gradients_are_the_gradient_of_the_softmax(data, model):
         graph, vectors, vectors, model.tables["denominators"], USERS, EVERYONE, for_kernels(given)[0]
     )
     pushes, _ = joint.repulsion(graph, vectors, vectors, totals, USERS, EVERYONE, for_kernels(given)[0])
-    gradients = joint.attraction(graph, vectors, USERS, 0, given.walks) - pushes
+    gradients = joint.attraction(graph, vectors, USERS, 0, for_kernels(given)[0]) - pushes
     as_query = numeric_gradient(lambda point: likelihood(point, vectors), vectors)
     as_candidate = numeric_gradient(lambda point: likelihood(vectors, point), vectors)
     gradient = given.query_share * as_query + (1 - given.query_share) * as_candidate
@@ -169,8 +184,8 @@ def test_the_users_gradients_are_the_gradient_of_the_softmax(data, model):
 
 
 def test_the_gradients_of_mu_are_the_gradient_of_finding_friends(data, model):
-    given, vectors = JointParameters(newcomer_share=0.0), model.vectors
-    means, mapped = joint.attraction(data.graph, vectors, USERS, 0, given.walks), model.map(data.profiles)
+    given, vectors = JointParameters(), model.vectors
+    means, mapped = joint.attraction(data.graph, vectors, USERS, 0, for_kernels(given)[0]), model.map(data.profiles)
 
     def likelihood(mu):
         queries = twins.fourier_map(data.profiles, mu, model.map.amplitudes)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -65,7 +66,9 @@ def test_computing_a_chunk_changes_nothing(settings):
     schedule = Schedule.of(np.ones(N, np.float32), DATA.graph.degrees > 0, model.hyperparameters)
     plan = plan_round(model.hyperparameters, schedule, users, np.zeros(N, int), 0, np.random.default_rng(0))
     before, squares, group = deepcopy(model), np.ones((N, 2), np.float32), plan.batches[0][0]
-    first, second = (compute(method_of(model.kind).step(model, DATA), plan, squares, group) for _ in range(2))
+    first, second = (
+        compute(method_of(model.kind).prepare(model, DATA, later=False).step, plan, squares, group) for _ in range(2)
+    )
     assert_same(model, before)
     assert (squares == 1).all()
     np.testing.assert_equal(first, second)
@@ -106,7 +109,7 @@ def test_a_night_without_change_moves_nothing(settings):
 def test_an_edited_profile_makes_only_its_user_stale(settings):
     model, rows = trained(settings), np.arange(N)
     rows[5] = np.argmax(np.diff(DATA.profiles.indptr))
-    edited = type(DATA)(DATA.graph, DATA.encoder, DATA.profiles[rows])
+    edited = replace(DATA, profiles=DATA.profiles[rows])
     assert np.flatnonzero(continued_model(model, DATA, edited, np.arange(N), settings).staleness).tolist() == [5]
 
 
@@ -115,7 +118,6 @@ def test_every_blas_is_held_to_one_thread_while_a_fresh_process_trains():
 import threadpoolctl
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
-from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.table import value_table
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.training.loop import train
@@ -124,8 +126,8 @@ from uppsne_core.training.starts import fresh_model
 def threads(*_):
     print([pool["num_threads"] for pool in threadpoolctl.threadpool_info()])
 
-encoder, settings = ProfileEncoder(), ModelSettings(rounds=1)
-data = Dataset(Links.from_adjacency([[0, 1], [1, 0]]).graph(2), encoder, encoder.encode(value_table({}), 2))
+settings = ModelSettings(rounds=1)
+data = Dataset.of(Links.from_adjacency([[0, 1], [1, 0]]).graph(2), value_table({}))
 threadpoolctl.threadpool_limits(2)
 train(fresh_model(data, settings), data, settings, after_round=threads)
 threads()

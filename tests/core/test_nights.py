@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import Nights, cosines, frames
+from tests.support import Nights, cosines, frames, friend_recall
 from uppsne_core import UPPSNE
 from uppsne_core.data.dataset import Dataset
-from uppsne_core.data.profiles.encoder import ProfileEncoder
-from uppsne_core.data.profiles.table import raw_columns, value_table
+from uppsne_core.data.profiles.table import value_table
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import InputError, TransientError
-from uppsne_core.evaluation.neighbours import by_cosine, friend_recall
+from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.methods.registry import KINDS
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline import checkpoints
@@ -21,6 +20,7 @@ from uppsne_core.pipeline.encoded import EncodedFile
 from uppsne_core.pipeline.figures import STAGES
 from uppsne_core.pipeline.runner import run_stage
 from uppsne_core.training.loop import train
+from uppsne_core.training.renewal import is_due, renewed
 from uppsne_core.training.starts import continued_model, fresh_model
 
 USERS, EDGES = frames(1200, 16_000)
@@ -76,17 +76,14 @@ def test_a_small_change_is_cheap_and_moves_little(tmp_path, kind):
 
 def test_a_month_of_growth_keeps_up_with_a_fresh_run():
     keys, attributes, friendships = synthetic_network(3000, 30_000)
-    values, everyone = value_table(raw_columns(attributes)[0], []), np.arange(len(keys))
-    encoder, settings = ProfileEncoder().refit(values), ModelSettings()
-    lots, profiles = np.random.default_rng(0).random(len(friendships.sources)), encoder.encode(values, len(keys))
-    days = [
-        Dataset(friendships.take(lots < share).graph(len(keys)), encoder, profiles)
-        for share in np.linspace(0.3, 0.9, 31)
-    ]
+    values, everyone, settings = value_table(attributes.to_pydict()), np.arange(len(keys)), ModelSettings()
+    lots = np.random.default_rng(0).random(friendships.size)
+    days = [Dataset.of(friendships.take(lots < share).graph(len(keys)), values) for share in np.linspace(0.3, 0.9, 31)]
     continued, fresh = fresh_model(days[0], settings), fresh_model(days[-1], settings)
     train(continued, days[0], settings)
     train(fresh, days[-1], settings)
     for night, (last, data) in enumerate(pairwise(days), 1):
+        continued = renewed(continued, last, settings) if is_due(continued) else continued
         continued = continued_model(continued, last, data, everyone, settings)
         train(continued, data, settings, night)
     known, hidden = days[-1].graph, friendships.take(lots >= 0.9).graph(len(keys))
@@ -108,7 +105,7 @@ def test_a_user_whose_friends_are_all_replaced_moves_to_the_new_ones(nights):
         USERS, pd.concat([without(USERS, EDGES, [mover])[1], pd.DataFrame({"source": mover, "target": list(new)})])
     )
     closeness = nights.vectors @ nights.vectors.loc[mover]
-    assert closeness[list(new)].mean() > closeness[list(old)].mean() + 0.1
+    assert 1 - closeness[list(new)].mean() < 0.7 * (1 - closeness[list(old)].mean())
     assert closeness.rank(ascending=False)[model] <= 30
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
-from tests.support import with_hyperparameters
+from tests.support import friend_recall, with_hyperparameters
 from uppsne_core import UPPSNE
 from uppsne_core.data.synthetic import synthetic_network
-from uppsne_core.evaluation.neighbours import by_cosine, friend_recall
+from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.training import rounds
 from uppsne_core.training.partitions import partition
 
@@ -19,15 +20,20 @@ def network():
     return synthetic_network(N, 10 * N)
 
 
-def test_partitions_are_even_and_keep_friends_together(network):
+def test_partitions_are_bounded_and_keep_friends_together(network):
     pairs, graph = network.friendships, network.friendships.graph(N)
     users = np.flatnonzero(graph.degrees)
     one, other = (partition(graph.matrix(), users, 2048, np.random.default_rng(seed)) for seed in range(2))
-    sizes = np.bincount(one[users])
-    assert len(sizes) == 8
-    assert np.ptp(sizes) <= 1
-    assert np.mean(one[pairs.sources] == one[pairs.targets]) > 0.6  # an eighth by chance
+    sizes = np.unique(one[users], return_counts=True)[1]
+    assert 2 * 2048 * 0.3 < sizes.min() <= sizes.max() <= 2 * 2048
+    assert np.mean(one[pairs.sources] == one[pairs.targets]) > 0.7  # a fifth by chance
     assert ((one[pairs.sources] == one[pairs.targets]) != (other[pairs.sources] == other[pairs.targets])).any()
+
+
+def test_separate_communities_are_not_cut():
+    one = synthetic_network(700, 7000, dormant=0).friendships.graph(700).matrix()
+    numbers = partition(sp.block_diag([one] * 13, "csr"), np.arange(9100), 500, np.random.default_rng(0))
+    assert np.mean([np.bincount(own).max() for own in numbers.reshape(13, -1)]) > 0.9 * 700
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.5, 1])
@@ -40,7 +46,7 @@ def test_a_plan_steps_each_due_user_once_with_their_own_partition(share):
     for chunk in chunks:
         assert 0 < len(chunk.users) <= rounds.CHUNK
         (number,) = set(home[chunk.users])
-        assert_array_equal(np.sort(order[chunk.low : chunk.high]), users[home[users] == number])
+        assert_array_equal(np.sort(order[slice(*chunk.rings[0])]), users[home[users] == number])
 
 
 def test_negatives_from_partitions_find_more_friends_than_uniform_ones(network, monkeypatch):
@@ -49,7 +55,8 @@ def test_negatives_from_partitions_find_more_friends_than_uniform_ones(network, 
     queries, recall = np.flatnonzero((known.degrees > 0) & (hidden.degrees > 0)), {}
     for size in (500, N):
         # 16 negatives hold as few near misses as 192 do in a graph 12 times the size.
+        monkeypatch.undo()
         with_hyperparameters(monkeypatch, negatives=16, partition_users=size)
-        vectors = UPPSNE().fit_transform(known.matrix(), network.attributes)
+        vectors = UPPSNE(tune=False).fit_transform(known.matrix(), network.attributes)
         recall[size] = friend_recall(by_cosine(vectors), known, hidden, queries)
     assert recall[500] > 1.05 * recall[N]

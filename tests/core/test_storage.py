@@ -12,6 +12,7 @@ from upath import UPath
 
 from uppsne_core.data.keys import as_keys
 from uppsne_core.data.links import Links
+from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.table import value_table
 from uppsne_core.errors import InputError
 from uppsne_core.io.arrays import ArrayFile, write_arrays
@@ -68,7 +69,10 @@ def test_a_file_appears_whole_or_not_at_all(tmp_path):
 @pytest.mark.parametrize("keys", [[1, 2, 2**62], ["", "b", "ü"]])
 def test_a_dataset_keeps_its_keys_directions_weights_and_real_values(folder, keys):
     links = Links.clean(3, np.array([0, 1, 2]), np.array([1, 0, 1]), [1, 3, 2], directed=True)
-    encoded = Encoded.of(Snapshot(as_keys(keys, "Keys"), value_table({"x": list("aab")}), links, ["x"], 0), None, 1)
+    values = value_table({"x": list("aab")})
+    encoded = Encoded.of(
+        Snapshot(as_keys(keys, "Keys"), values, links, ["x"], 0), None, 1, ProfileEncoder().refit(values)
+    )
     encoded.data.profiles.data[1] = -0.37
     encoded.save(folder)
     loaded = EncodedFile(folder)

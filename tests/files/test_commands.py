@@ -1,11 +1,13 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from tests.support import cli, command, frames, read_vectors
 from uppsne_connectors.config import Config
 from uppsne_connectors.demo import CONFIG
+from uppsne_core import UPPSNE
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.store import Store
 
@@ -95,3 +97,14 @@ def test_exit_codes_tell_a_failed_gate_from_a_fault_worth_retrying(folder):
     with Store("state").exclusive():
         busy = command(*again)
     assert (busy.returncode, "Another run" in busy.stderr) == (75, True)
+
+
+def test_text_and_vectors_in_a_csv_need_no_friendships(folder):
+    rows = [f'{k},"{k % 3} Jazz piano, opus {k}","[{k / 7}, -1e-0{k % 5}]"' for k in range(30)]
+    (folder / "bios.csv").write_text("\n".join(["id,bio,taste", *rows]))
+    cli("embed", "--users", "bios.csv", "--text", "bio", "--out", "out.parquet", "--state", "state", "--no-tune")
+    model = UPPSNE.load(next(folder.glob("state/runs/*/model.npz")))
+    assert [column.text for column in model.model_.map.encoder.columns] == ["jazz", "opus", "piano", "0", "1"]
+    assert np.allclose(model.transform([{"bio": "opus PIANO jazz", "taste": [0.0, -1.0]}]), model.embedding_[0])
+    with pytest.raises(InputError, match=r"no column 'boi'. Did you mean 'bio'"):
+        cli("embed", "--users", "bios.csv", "--text", "boi", "--out", "out.parquet")

@@ -21,6 +21,7 @@ SETTINGS = [
         'where = "true) DETACH DELETE u WITH u WHERE (true"\n[output]',
         "graph.where must be a Cypher condition",
     ),
+    ("[output]", 'text = ["citty"]\n[output]', "no User attribute 'citty' .* Did you mean 'city'"),
     ("[output]", 'weight = "closeness"\n[output]', "no weight property 'closeness'"),
 ]
 DATA = [
@@ -32,11 +33,6 @@ DATA = [
         "CREATE INDEX user_embedding FOR (u:User) ON u.city",
         "already named 'user_embedding'",
         "DROP INDEX user_embedding",
-    ),
-    (
-        "MATCH (u:User {id: 1}) SET u.city = point({x: 1, y: 2})",
-        "'city' .* CartesianPoint",
-        "MATCH (u:User) SET u.city = 'a'",
     ),
 ]
 
@@ -59,6 +55,10 @@ def test_each_cause_is_named_and_nothing_is_written(each_database, tmp_path):
         each_database.write(damage)
         refused(site, message)
         each_database.write(repair)
+
+    each_database.write("MATCH (u:User {id: 1}) SET u.city = $photo", photo=b"\x89PNG")
+    refused(site, "'city' .* bytes")
+    each_database.write("MATCH (u:User) SET u.city = 'a'")
 
     each_database.write("DROP CONSTRAINT $name", name=each_database.value("SHOW CONSTRAINTS YIELD name"))
     refused(site, "has no index.* CREATE CONSTRAINT")

@@ -7,6 +7,7 @@ from tests.support import Deployment, cli
 from uppsne_connectors.neo4j import cookbook, signup
 from uppsne_connectors.neo4j.source import native
 from uppsne_core import UPPSNE
+from uppsne_core.data.profiles.values import Kind
 from uppsne_core.errors import InputError
 
 VALUES = r"""[
@@ -18,14 +19,18 @@ VALUES = r"""[
   date('2020-03-01'), '2020-03-01', '2020-02-30', '1969-12-31 23:59',
   datetime('2021-06-01T23:30-08:00'), localdatetime('1950-01-01T00:00'),
   time('10:30+01:00'), localtime('23:59:59.9'), duration('P1Y2M3DT4H5.6S'), duration('-PT1.5S'),
-  [], ['a', ' A', 'b'], [1, 2], [1.0, 2.5], [true], [date('2020-03-01')], [duration('P1D')], ['2', '2020-03-01T10:00']
+  [], ['a', ' A', 'b'], [1, 2], [1.0, 2.5], [true], [date('2020-03-01')], [duration('P1D')], ['2', '2020-03-01T10:00'],
+  point({latitude: 59.9, longitude: 10.7}), point({latitude: -12.0, longitude: -77.0, height: 3}), point({x: 1, y: 2}),
+  [point({latitude: 59.9, longitude: 10.8})], 'Jazz & ROCK: 24/7 \uFF23afe\u0301🎷', ['jazz piano', '𠮷野家で猫。犬'],
+  'हिन्दी भाषा। แมว', reduce(text = '', k IN range(1, 900) | text + ' word' + k), [0.25, 1.5, 2.5], [0.0 / 0.0, 1.0]
 ]"""
 EVERY_KIND = """
 [graph]
 label = "User"
 key = "id"
 relationships = ["FRIEND"]
-attributes = ["city", "hobbies", "born", "joined", "any", "code"]
+attributes = ["city", "hobbies", "born", "joined", "any", "code", "taste"]
+text = ["words"]
 categories = ["code"]
 linked.club = { relationship = "JOINED", label = "Club", property = "name" }
 [output]
@@ -85,16 +90,20 @@ def test_every_cookbook_query(each_database, tmp_path):
 def test_the_signup_query_matches_transform_for_every_kind_of_value(each_database, tmp_path):
     site = Deployment(each_database, tmp_path, config=EVERY_KIND)
     each_database.write(
-        f"WITH {VALUES} AS xs MATCH (u:User) SET u.any = xs[u.id % size(xs)], u.code = xs[u.id % size(xs)]"
+        f"WITH {VALUES} AS xs MATCH (u:User) SET u.any = xs[u.id % size(xs)], u.code = xs[u.id % size(xs)], "
+        "u.words = xs[u.id % size(xs)], u.taste = [sin(u.id), cos(u.id), u.id / 99.0]"
     )
     each_database.write("MATCH (u:User) MERGE (c:Club {name: 'Club ' + u.id % 4}) CREATE (u)-[:JOINED]->(c)")
     run = site.run()
     trained, query = site.vectors(), cookbook.query("signup", site.config)
     model = UPPSNE.load(site.store.folder(run.id) / "model.npz")
+    assert {column.kind for column in model.model_.map.encoder.columns} == set(Kind)
     newcomers = each_database.write(
         f"WITH {VALUES} + ['unseen', 1e6, -1e6, date('2999-01-01'), null] AS xs UNWIND range(0, size(xs) - 1) AS i "
         "MATCH (old:User {id: i})-[:JOINED]->(c) "
-        "CREATE (u:User {id: 1000 + i, any: xs[i], code: xs[i], city: old.city, hobbies: old.hobbies, "
+        "CREATE (u:User {id: 1000 + i, any: xs[i], code: xs[i], words: xs[i], "
+        "taste: [old.taste, [1e9, 0.5, -2.0], [0.5, 0.5], [1.0 / 0.0, 1.0, 1.0]][i % 4], "
+        "city: old.city, hobbies: old.hobbies, "
         "born: old.born, joined: old.joined})-[:JOINED]->(c) RETURN u {.*, club: [c.name]}"
     )
     for (profile,) in [*newcomers, *each_database.write("CREATE (u:User {id: 2000}) RETURN u {.*}")]:

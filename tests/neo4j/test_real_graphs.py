@@ -1,9 +1,10 @@
 """Profiles as databases really hold them, and `uppsne init`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.support import Deployment, cli
+from tests.support import Deployment, cli, frames, read_vectors
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.names import literal
@@ -48,18 +49,18 @@ def test_init_drafts_a_config_that_runs_on_an_untidy_graph(each_database, tmp_pa
     cli("init", "--config", site.path)
     draft, graph = site.path.read_text(), site.config.graph
     assert (graph.label, graph.key, graph.relationships) == ("Person", "userId", ["FOLLOWS", "KNOWS"])
-    assert graph.attributes == ["active", "postcode", "seen", "tags", "town", "year"]
+    assert graph.attributes == ["active", "bio", "home", "postcode", "seen", "tags", "town", "year"]
     assert (graph.categories, graph.linked["studied_at"].property) == (["postcode"], "name")
+    assert (graph.text, graph.directed) == (["bio"], False)
     assert site.config.output.property == "uppsne_embedding"
     assert '"town", # category, 75% of users, 2 values' in draft
     reasons = {
         "email": "contact",
         "reach": "contact",
         "passwordHash": "secret",
-        "bio": "free text",
         "handle": "identifier",
     }
-    for name, reason in (reasons | {"embedding": "vector", "home": "CartesianPoint", "BLOCKED": "friendship"}).items():
+    for name, reason in (reasons | {"embedding": "vector", "BLOCKED": "friendship"}).items():
         assert reason in next(line for line in draft.splitlines() if f'"{name}"' in line)
     assert "example.com" not in draft
 
@@ -73,6 +74,7 @@ def test_init_drafts_a_config_that_runs_on_an_untidy_graph(each_database, tmp_pa
     }
     assert (columns["town"], columns["year"]) == (["london", "paris"], ["under 2012", "2012 or more"])
     assert (len(columns["studied_at"]), len(columns["postcode"]), len(columns["seen"])) == (5, 7, 16)
+    assert ("sentences" in columns["bio"], "within 8 of (3, 3)" in columns["home"]) == (True, True)
     assert set(encoded.split.links.weights) == {1, 5, 10}
     assert (run.figures.publish.written, run.figures.encode.edges_to_unknown_users) == (290, 0)
 
@@ -82,6 +84,28 @@ def test_init_drafts_a_config_that_runs_on_an_untidy_graph(each_database, tmp_pa
     assert each_database.value("MATCH (u) RETURN [count(u.uppsne_embedding), count(u.embedding)]") == [288, 300]
     assert each_database.value("MATCH (u:Uppsne_Person_uppsne_embedding) RETURN count(u)") == 288
     assert "studied_at: school 3" in cli("similar", "u53", "--config", site.path).stdout
+
+
+def test_init_accepts_users_without_links_and_sees_direction_once_they_have_some(database, tmp_path):
+    site, (users, edges) = Deployment(database, tmp_path, n_users=0), frames(300, 2000)
+    users.to_parquet(tmp_path / "users.parquet")
+    files = "--users", tmp_path / "users.parquet", "--edges", tmp_path / "edges.parquet", "--directed"
+    returned = edges[::3].rename(columns={"source": "target", "target": "source"})
+    for links in (edges[:0], pd.concat([edges, returned])):
+        links.to_parquet(tmp_path / "edges.parquet")
+        cli("load", *files, "--relationship", "LIKES")
+        site.path.unlink()
+        cli("init", "--config", site.path)
+        assert (site.config.graph.relationships, site.config.graph.directed) == (
+            ["LIKES"] * any(links.source),
+            any(links.source),
+        )
+        run = site.run(replace=True)
+        assert run.figures.encode.friendships == len(links)
+        site.assert_holds(run)
+        assert len(database.read(cookbook.query("people-you-may-know", site.config), key=int(edges.source[0]))) == 10
+    cli("embed", *files, "--out", tmp_path / "out.parquet")
+    assert np.array_equal(site.vectors(), read_vectors(tmp_path / "out.parquet"))
 
 
 def test_odd_names_stay_names(each_database, tmp_path):

@@ -4,10 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
-from uppsne_core.data.graph import Graph
+from uppsne_core.arrays import Flags
+from uppsne_core.data.graph import OUT, Graph
+from uppsne_core.data.likeness import look_alikes
+from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.values import Kind
 from uppsne_core.data.sparse import SparseRows
 
 
@@ -16,10 +21,27 @@ class Dataset:
     graph: Graph
     encoder: ProfileEncoder
     profiles: sp.csr_array  # X: a row for each user
+    probes: Flags  # users whose friends μ does not learn from, so that they can stand in for newcomers
+
+    @classmethod
+    def of(cls, graph: Graph, values: pa.Table) -> "Dataset":
+        """With an encoder of its own, and no probes."""
+        encoder = ProfileEncoder().refit(values)
+        return cls(graph, encoder, encoder.encode(values, graph.n_users), np.zeros(graph.n_users, bool))
 
     @cached_property
     def profile_rows(self) -> SparseRows:
         return SparseRows.of(self.profiles)
+
+    def look_alikes(self, chosen: Flags) -> sp.csr_array:
+        """Vectors are left out, since the map keeps their distances by itself."""
+        return look_alikes(self.profiles[:, self.encoder.where(lambda column: column.kind != Kind.VECTOR)], chosen)
+
+    def links(self) -> Links:
+        graph = self.graph
+        rows = np.repeat(np.arange(graph.n_users, dtype=np.int32), graph.degrees)
+        links = Links(rows, graph.indices, graph.weights if len(graph.weights) else None, bool(len(graph.directions)))
+        return links.take(graph.directions & OUT > 0 if links.directed else rows < graph.indices)
 
     def coverage(self, attributes: list[str]) -> dict[str, int]:
         """How many users have a usable value of each attribute."""
@@ -28,4 +50,4 @@ class Dataset:
             [len(places), *(places.get(column.attribute, len(places)) for column in self.encoder.columns)]
         )
         grouping = sp.csr_array((np.ones(len(owners), np.float32), (np.arange(len(owners)), owners)))
-        return dict(zip(attributes, np.bincount((self.profiles @ grouping).indices).tolist(), strict=False))
+        return dict(zip(attributes, np.bincount((abs(self.profiles) @ grouping).indices).tolist(), strict=False))

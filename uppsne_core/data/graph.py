@@ -36,3 +36,22 @@ class Graph(NamedTuple):
     def matrix(self) -> sp.csr_array:
         data = self.weights if len(self.weights) else np.ones(len(self.indices), np.float32)
         return SparseRows(self.indptr, self.indices, data).matrix(self.n_users)
+
+    def outgoing(self) -> sp.csr_array:
+        """A 1 for each user whom a user links to."""
+        matrix = SparseRows(self.indptr, self.indices, np.ones(len(self.indices), np.float32)).matrix(self.n_users)
+        if len(self.directions):
+            matrix = matrix.copy()
+            matrix.data[:] = self.directions & OUT
+            matrix.eliminate_zeros()
+        return matrix
+
+    @classmethod
+    def weighted(cls, matrix: sp.csr_array, directions: Ints) -> "Graph":
+        """From a symmetric matrix with sorted rows."""
+        indptr, degrees = matrix.indptr.astype(np.int64), np.diff(matrix.indptr)
+        running = np.concatenate([[0], np.cumsum(matrix.data, dtype=np.float64)])
+        totals = np.maximum(np.diff(running[indptr]), 1e-30)
+        shares = (running[1:] - np.repeat(running[indptr[:-1]], degrees)) / np.repeat(totals, degrees)
+        floats = (array.astype(np.float32) for array in (matrix.data, shares, np.maximum(totals, 1)))
+        return cls(indptr, matrix.indices.astype(np.int32), next(floats), next(floats), next(floats), directions)

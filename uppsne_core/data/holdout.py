@@ -1,16 +1,17 @@
-"""Links kept from training, on which the gate measures recall."""
+"""What is kept from training, on which the gate measures recall: some links, and the profiles of some users."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from uppsne_core.arrays import Hashes, Ints, scramble
+from uppsne_core.arrays import Flags, Hashes, Ints, scramble
 from uppsne_core.data.links import Links
 
 SHARE = 0.01
 MOST = 2000
 ELIGIBLE_ONE_IN = 50  # twice the share, so that new links push old ones out
-FEWEST_FRIENDS = 3  # at both ends
+PROBE_SHARE, MOST_PROBES = 0.025, 500
+FEWEST_FRIENDS = 2  # at both ends
 
 
 class Split(NamedTuple):
@@ -33,12 +34,13 @@ def hold_out(links: Links, key_hashes: Hashes, serial: int, last: Split | None, 
     """Choose links that no run has trained on. `rows_now` has tonight's row, or -1, for each user of `last`."""
     lots = _lots(links, key_hashes)
     eligible = np.flatnonzero(lots % np.uint64(ELIGIBLE_ONE_IN) == 0)
-    past, past_since = _remembered(last, rows_now, key_hashes) if last else (links.take([]), np.empty(0, np.int32))
+    past, past_since = (
+        _remembered(last, rows_now, key_hashes, links.directed) if last else (links.take([]), np.empty(0, np.int32))
+    )
     _, here, there = np.intersect1d(links.take(eligible).codes(), past.codes(), return_indices=True)
     since = np.full(len(eligible), serial)
     since[here] = past_since[there]
-    absent = np.ones(past.size, bool)
-    absent[there] = False
+    absent = ~np.isin(past.codes(), links.take(eligible).codes())
 
     degrees = links.degrees(len(key_hashes))
     pairs = links.take(eligible)
@@ -54,13 +56,26 @@ def hold_out(links: Links, key_hashes: Hashes, serial: int, last: Split | None, 
     return Split(links, held_since, past.take(absent & (past_since == 0))._replace(weights=None))
 
 
-def _remembered(last: Split, rows_now: Ints, key_hashes: Hashes) -> tuple[Links, Ints]:
-    """The eligible links of earlier nights among tonight's users, and since when each is held out."""
-    ends = (np.append(present, gone) for present, gone in zip(last.links[:2], last.gone[:2], strict=True))
-    past = Links(next(ends), next(ends), None, last.links.directed).renumbered(rows_now)
-    kept = (np.minimum(past.sources, past.targets) >= 0) & (_lots(past, key_hashes) % np.uint64(ELIGIBLE_ONE_IN) == 0)
-    return past.take(kept), np.pad(last.held_since, (0, last.gone.size))[kept]
+def _remembered(last: Split, rows_now: Ints, key_hashes: Hashes, directed: bool) -> tuple[Links, Ints]:
+    """Earlier nights' eligible links among tonight's users, trained ones first, and since when each is held out."""
+    sources, targets = (np.append(present, gone) for present, gone in zip(last.links[:2], last.gone[:2], strict=True))
+    since = np.pad(last.held_since, (0, last.gone.size))
+    if directed and not last.links.directed:
+        sources, targets, since = np.append(sources, targets), np.append(targets, sources), np.tile(since, 2)
+    past = Links(sources, targets, None, directed).renumbered(rows_now)
+    eligible = _lots(past, key_hashes) % np.uint64(ELIGIBLE_ONE_IN) == 0
+    kept = np.flatnonzero(eligible & (np.minimum(past.sources, past.targets) >= 0))
+    kept = kept[np.argsort(since[kept], kind="stable")]
+    return past.take(kept), since[kept]
 
 
 def _lots(links: Links, key_hashes: Hashes) -> Hashes:
-    return scramble(key_hashes[links.sources] + key_hashes[links.targets])
+    """With direction, a link and its reverse draw apart."""
+    return scramble(key_hashes[links.sources] + key_hashes[links.targets] * np.uint64(3 if links.directed else 1))
+
+
+def choose_probes(key_hashes: Hashes, degrees: Ints) -> Flags:
+    """The same users every night: a few in a hundred of those with friends, and fewer in a large graph."""
+    lots = scramble(key_hashes) / 2.0**64
+    probes: Flags = (degrees > 0) & (lots < min(PROBE_SHARE, MOST_PROBES / max(int(np.count_nonzero(degrees)), 1)))
+    return probes

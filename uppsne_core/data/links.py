@@ -90,9 +90,4 @@ class Links(NamedTuple):
         if self.weights is None or self.size == 0:
             return Graph(indptr, indices, none, none, np.maximum(degrees, 1).astype(np.float32), directions)
         scaled = arcs(np.maximum(self.weights / self.weights.mean(dtype=np.float64), 1e-12).astype(np.float32))
-        weights = scaled.maximum(scaled.T).tocsr().sorted_indices().data
-        running = np.concatenate([[0], np.cumsum(weights, dtype=np.float64)])
-        totals = np.maximum(np.diff(running[indptr]), 1e-30)
-        shares = (running[1:] - np.repeat(running[indptr[:-1]], degrees)) / np.repeat(totals, degrees)
-        strength = np.maximum(totals, 1).astype(np.float32)
-        return Graph(indptr, indices, weights, shares.astype(np.float32), strength, directions)
+        return Graph.weighted(scaled.maximum(scaled.T).tocsr().sorted_indices(), directions)

@@ -5,8 +5,10 @@ import scipy.sparse as sp
 
 from uppsne_core.arrays import Floats, Ints, sample_rows, unit_rows
 from uppsne_core.data.graph import Graph
+from uppsne_core.evaluation.baselines import by_profile
 from uppsne_core.evaluation.labels import classification_accuracy, clustering_scores
-from uppsne_core.evaluation.neighbours import by_cosine, by_profile, friend_recall
+from uppsne_core.evaluation.neighbours import by_cosine
+from uppsne_core.evaluation.recall import Task, seekers
 
 MOST_LABELLED = 50_000
 MOST_QUERIES = 2000
@@ -39,6 +41,7 @@ def friend_scores(vectors: Floats, profiles: sp.csr_array, known: Graph, hidden:
     """Recall of hidden friends, for users with known friends and for users without."""
     scores, ours, theirs = {}, by_cosine(unit_rows(vectors)), by_profile(profiles)
     for name, group in {"friend recall": known.degrees > 0, "newcomer recall": known.degrees == 0}.items():
-        if len(queries := sample_rows(np.flatnonzero(group & (hidden.degrees > 0)), MOST_QUERIES)):
-            scores[name] = friend_recall(ours, known, hidden, queries), friend_recall(theirs, known, hidden, queries)
+        if len(queries := seekers(hidden, group, MOST_QUERIES)):
+            task = Task.of(known, hidden, queries)
+            scores[name] = task.recall(ours), task.recall(theirs)
     return scores

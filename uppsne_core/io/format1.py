@@ -11,61 +11,13 @@ from upath import UPath
 
 USERS, FRIENDSHIPS, COLUMNS = "users.parquet", "friendships.parquet", "columns.json"
 
-# Format 1 saved no hyperparameters, since they were constants. These are their values.
-_SHARED = {
-    "rounds": 50,
-    "mu_scale": 0.14,
-    "first_block_squares": 3e-3,
-    "mu_sample": 16_384,
-    "profile_staleness": 0.15,
-    "least_staleness": 0.04,
-    "shared_staleness": 0.5,
-    "restart_staleness": 0.6,
-    "steps_per_staleness": 3.0,
-}
-_HYPERPARAMETERS: dict[str, dict[str, Any]] = {
-    "joint": {
-        "walks": 32,
-        "negatives": 192,
-        "partition_users": 2048,
-        "user_rate": 0.24,
-        "block_rate": 0.22,
-        "mu_rate": 0.12,
-        "block_share": 0.1,
-        "block_amplitude": 0.22,
-        "sketch_steps": 3,
-        "sketch_weight": 0.3,
-        "inverse_temperature": 19.0,
-        "friend_weight": 0.1,
-        "query_share": 0.12,
-        "most_repulsion": 8.0,
-        "centre_prior": 125.0,
-        "centre_easing": 5.0,
-        "centre_fades_from": 20_000,
-        "profile_prior": 2.2,
-        "prior_slack": 0.03,
-        "newcomer_inverse_temperature": 20.0,
-        "newcomer_share": 0.04,
-        "block_inverse_temperature": 1.5,
-        "smoothing": 8.0,
-        "smoothing_easing": 30.0,
-    },
-    "profile": {
-        "walks": 4,
-        "negatives": 128,
-        "partition_users": 0,
-        "user_rate": 2.3,
-        "block_rate": 0.0,
-        "mu_rate": 0.5,
-        "window": 10,
-        "negatives_per_pair": 5,
-    },
-}
-
 
 def manifest(fields: dict[str, Any]) -> dict[str, Any]:
     """Figures were a dictionary in each stage's record, and the larger ones stood at the top."""
     beside = {"encode": ("digest", "coverage"), "train": ("losses",), "gate": ("recall", "checks")}
+    recall = fields["recall"]
+    rankers = {name: {"value": value, "users": recall["asked"]} for name, value in recall.items() if name != "asked"}
+    fields = fields | {"recall": rankers}
     figures = {
         stage: {name.replace(" ", "_"): value for name, value in record["figures"].items()}
         | {name: fields[name] for name in beside.get(stage, ())}
@@ -77,12 +29,17 @@ def manifest(fields: dict[str, Any]) -> dict[str, Any]:
 
 def model(header: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """The header of a model or a checkpoint, and the name that each renamed array has in its file."""
-    kind, given = header["kind"], header["notes"].get("parameters", {})
-    chosen = {name: given[name] for name in ("rounds", "walks", "window") if given.get(name)}
-    table = "denominators" if kind == "joint" else "contexts"
-    hyperparameters = _SHARED | _HYPERPARAMETERS[kind] | chosen
-    header = header | {"format": 2, "block": header["split"], "tables": [table], "hyperparameters": hyperparameters}
-    return header, {"mu_squares": "mu_energy", "staleness": "debt", table: "memory", "squares": "energy"}
+    given, is_joint = header["notes"].get("parameters", {}), header["kind"] == "joint"
+    tables = {"denominators": "memory", "latents": "vectors"} if is_joint else {"contexts": "memory"}
+    return header | {
+        "format": 2,
+        "block": header["split"],
+        "tables": list(tables),
+        "encoder": _encoder(header["columns"]),
+        "hyperparameters": {name: given[name] for name in ("rounds", "walks", "window") if given.get(name)},
+        "tuning": {"skipped": "release 0.1 did not tune"},
+        "drift": 1.0,  # so that its next night renews it
+    }, {"mu_squares": "mu_energy", "staleness": "debt", "squares": "energy", **tables}
 
 
 def holds_dataset(folder: UPath) -> bool:
@@ -106,5 +63,10 @@ def dataset(folder: UPath) -> tuple[dict[str, Any], dict[str, Any]]:
     arrays = {renamed[name]: column[present] for name, column in pairs.items()}
     arrays |= {"gone.sources": pairs["low"][~present], "gone.targets": pairs["high"][~present]}
     arrays |= {"profiles.indptr": indptr, "profiles.indices": indices, "profiles.data": values}
-    header = {"format": 2, "directed": False, "columns": json.loads((folder / COLUMNS).read_bytes())}
+    arrays["probes"] = np.zeros(len(users), bool)
+    header = {"format": 2, "directed": False, "encoder": _encoder(json.loads((folder / COLUMNS).read_bytes()))}
     return header, arrays | {"keys": users["id"].combine_chunks()}
+
+
+def _encoder(columns: list[Any]) -> dict[str, Any]:
+    return {"columns": columns, "reads_vectors": False}

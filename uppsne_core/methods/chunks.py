@@ -21,8 +21,7 @@ class Chunk(NamedTuple):
 class Update(NamedTuple):
     """What a step makes of a chunk's users, with a row for each."""
 
-    vectors: Floats
-    tables: dict[str, Floats]
+    tables: dict[str, Floats]  # by their names in `Model.per_user`
     squares: Floats
     phase_gradients: Floats  # for the learners only
     loss: float  # summed

@@ -1,18 +1,19 @@
 """What the training loop, the gate and the estimates ask of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
+import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Floats, Ints
 from uppsne_core.data.dataset import Dataset
-from uppsne_core.data.graph import Graph
 from uppsne_core.methods.chunks import Step
 from uppsne_core.methods.hyperparameters import Hyperparameters
 from uppsne_core.methods.model import H, Model, ProfileMap
 from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.methods.trials import Changes
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,30 +35,47 @@ class Solver(NamedTuple):
     most_users: int
 
 
+class Prepared(NamedTuple):
+    step: Step  # changes nothing, and depends only on its chunk and on the model's arrays
+    members: Flags  # the users who take steps
+    walks: Ints  # the cost of each one's step
+    adjacency: sp.csr_array  # whom each should share a partition with
+
+
 class Method(ABC, Generic[H]):
     free_vectors: ClassVar[bool]  # whether friendships can tell apart two users with one profile
     wide_tables: ClassVar[int]  # the cost: how many arrays of the vectors' size a model holds
     solvers: ClassVar[Mapping[str, Solver]] = {}
 
     @abstractmethod
-    def start(self, data: Dataset, hyperparameters: H, dimensions: int, seed: int, runner: Runner) -> Model[H]:
-        """An untrained model."""
+    def start(
+        self, data: Dataset, given: H, dimensions: int, seed: int, runner: Runner, like: Model[H] | None
+    ) -> Model[H]:
+        """An untrained model, which should grow into about the space of `like`."""
 
     def restart(self, model: Model[H], data: Dataset, chosen: Flags, runner: Runner) -> None:
         """Improve the start of these users, whose vectors have just been set to their profile's map."""
         return
 
     @abstractmethod
-    def step(self, model: Model[H], data: Dataset) -> Step:
-        """A function that changes nothing, and whose result depends only on its chunk and on the model's arrays."""
+    def prepare(self, model: Model[H], data: Dataset, later: bool) -> Prepared:
+        """The step for a first training, or for a `later` night."""
 
     @abstractmethod
-    def finish(self, model: Model[H], data: Dataset, effort: Floats, runner: Runner) -> None:
-        """Turn the last round's state into vectors to publish. `effort` is each user's share of the rounds."""
+    def finisher(self, model: Model[H], data: Dataset, runner: Runner, remember: bool = False) -> Callable[[H], None]:
+        """A function that sets the vectors to publish from what was trained. With `remember`, it is called often."""
 
-    def walks(self, hyperparameters: H, graph: Graph) -> Ints:
-        """The cost of one step, for each user."""
-        return np.full(graph.n_users, hyperparameters.walks)
+    def defaults(self, data: Dataset) -> Changes:
+        """The defaults that depend on the data."""
+        return {}
+
+    def alternatives(self, given: H, data: Dataset) -> Iterable[Changes]:
+        """What tuning may try at the cost of a training each, the most promising first."""
+        return ()
+
+    def finishes(self, data: Dataset) -> Changes:
+        """The hyperparameters that only the finisher reads, and the step by which tuning tries each."""
+        return {}
 
 
 def random_model(

@@ -1,6 +1,6 @@
 """What training learns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from uppsne_core.arrays import Floats, blocks
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.methods.hyperparameters import Hyperparameters
+from uppsne_core.methods.trials import Tuning
 
 H = TypeVar("H", bound=Hyperparameters)
 
@@ -23,9 +24,13 @@ class ProfileMap:
 
     def __call__(self, profiles: sp.csr_array) -> Floats:
         mapped = np.empty((profiles.shape[0], 2 * len(self.amplitudes)), np.float32)
-        mu = self.mu.astype(np.float64)  # a sum over thousands of tags would lose digits in float32
         for block in blocks(len(mapped)):
-            phases = (profiles[block] @ mu).astype(np.float32)
+            rows = profiles[block]
+            used, columns = np.unique(rows.indices, return_inverse=True)
+            mu = self.mu[used].astype(np.float64)  # a sum over thousands of tags would lose digits in float32
+            phases = (sp.csr_array((rows.data, columns, rows.indptr), (rows.shape[0], len(used))) @ mu).astype(
+                np.float32
+            )
             mapped[block, 0::2] = np.cos(phases) * self.amplitudes
             mapped[block, 1::2] = np.sin(phases) * self.amplitudes
         return mapped
@@ -42,7 +47,13 @@ class Model(Generic[H]):
     vectors: Floats  # one unit row for each user
     tables: dict[str, Floats]  # what else the method keeps, with a row for each user
     staleness: Floats  # for each user: the share of their data that training has yet to take in
+    tuning: Tuning = field(default_factory=Tuning)  # how the hyperparameters were chosen
+    drift: float = 0.0  # the sum of the nights' mean staleness since then
 
     @property
     def kind(self) -> str:
         return self.hyperparameters.kind
+
+    @property
+    def per_user(self) -> dict[str, Floats]:
+        return {"vectors": self.vectors, **self.tables}

@@ -9,6 +9,7 @@ from uppsne_core.io import format1
 from uppsne_core.io.arrays import ArrayFile, write_arrays
 from uppsne_core.methods.model import Model, ProfileMap
 from uppsne_core.methods.registry import hyperparameters_of
+from uppsne_core.methods.trials import Tuning
 
 FORMAT = 2
 
@@ -18,9 +19,11 @@ def save_model(path: Any, model: Model[Any], notes: dict[str, Any], **extras: Fl
         "format": FORMAT,
         "kind": model.kind,
         "hyperparameters": model.hyperparameters.model_dump(),
+        "tuning": model.tuning.model_dump(),
+        "drift": model.drift,
         "block": model.block,
         "tables": list(model.tables),
-        "columns": model.map.encoder.to_json(),
+        "encoder": model.map.encoder.to_json(),
         "notes": notes,
     }
     shared = {"mu": model.map.mu, "amplitudes": model.map.amplitudes, "mu_squares": model.mu_squares}
@@ -38,6 +41,9 @@ class ModelFile:
         check_format("The model", header["format"], FORMAT)
         self._header, self._names = format1.model(header) if header["format"] == 1 else (header, {})
         self.notes: dict[str, Any] = header["notes"]
+        self.hyperparameters = hyperparameters_of(header["kind"]).model_validate(self._header["hyperparameters"])
+        self.tuning, self.drift = Tuning.model_validate(self._header["tuning"]), float(self._header["drift"])
+        self.tables: list[str] = self._header["tables"]
 
     def array(self, name: str) -> Floats:
         return self._file.read(self._names.get(name, name))
@@ -46,16 +52,17 @@ class ModelFile:
         return self._file.rows("vectors")
 
     def map(self) -> ProfileMap:
-        return ProfileMap(ProfileEncoder.from_json(self._header["columns"]), self.array("mu"), self.array("amplitudes"))
+        return ProfileMap(ProfileEncoder.from_json(self._header["encoder"]), self.array("mu"), self.array("amplitudes"))
 
     def whole(self) -> Model[Any]:
-        header = self._header
         return Model(
-            hyperparameters_of(header["kind"]).model_validate(header["hyperparameters"]),
+            self.hyperparameters,
             self.map(),
-            header["block"],
+            self._header["block"],
             self.array("mu_squares"),
             self.array("vectors"),
-            {name: self.array(name) for name in header["tables"]},
+            {name: self.array(name) for name in self.tables},
             self.array("staleness"),
+            self.tuning,
+            self.drift,
         )

@@ -8,6 +8,7 @@ from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel, leaf
 from uppsne_core.compiled.primitives import f32
 
+INNER_SHARES = (0.5, 0.7, 1.0)  # of the negatives not yet drawn, the least that each ring takes
 SLOTS = 8192  # so many more than the negatives that a search nearly always ends at its first slot
 
 
@@ -15,25 +16,28 @@ class Negatives(NamedTuple):
     users: Ints
     weights: Floats  # how many users each stands for, where a negative of a uniform sample has 1
     places: Ints  # a hash table of places in `users`, with -1 in the empty slots
-    partition_share: float  # the share of all users who are in the partition that the sample was drawn for
 
 
 @kernel
-def draw_negatives(order: Ints, low: int, high: int, most: int, shift: float) -> Negatives:
-    """At least half from the partition `order[low:high]` and the rest from outside it, evenly spaced from `shift`."""
-    count, size, rest = min(most, len(order)), high - low, len(order) - (high - low)
-    near = min(max(count // 2, count * size // len(order)), size)
+def draw_negatives(order: Ints, rings: Ints, most: int, shift: float) -> Negatives:
+    """Evenly spaced from `shift` within each ring, and more densely in the inner ones.
+
+    Each row of `rings` is the bounds in `order` of a span that holds the span before. The last is all of it.
+    """
+    count, drawn, last_low, last_size = min(most, len(order)), 0, rings[0, 0], 0
     users, weights, places = np.empty(count, np.int32), np.empty(count, f32), np.full(SLOTS, -1, np.int16)
-    for k in range(count):
-        if k < near:
-            spacing = size / near
-            position = low + (k * size + int(shift * size)) // near
-        else:
-            spacing = rest / (count - near)
-            position = high + ((k - near) * rest + int(shift * rest)) // (count - near)
-        users[k], weights[k] = order[position % len(order)], spacing * count / len(order)
-        places[slot_of(users, places, users[k])] = k
-    return Negatives(users, weights, places, size / len(order))
+    for ring in range(len(rings)):
+        low, size, left = rings[ring, 0], rings[ring, 1] - rings[ring, 0] - last_size, count - drawn
+        outside = len(order) - last_size - size
+        taken = min(size, max(int(INNER_SHARES[ring] * left), left * size // max(size + outside, 1), left - outside))
+        for k in range(taken):
+            position = low + (k * size + int(shift * size)) // taken
+            user = order[position + last_size * (position >= last_low)]
+            users[drawn], weights[drawn] = user, size / taken * count / len(order)
+            places[slot_of(users, places, user)] = drawn
+            drawn += 1
+        last_low, last_size = low, last_size + size
+    return Negatives(users, weights, places)
 
 
 @leaf

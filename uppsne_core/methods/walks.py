@@ -1,6 +1,6 @@
 """Random walks, drawn when needed and never stored."""
 
-from uppsne_core.arrays import Ints
+from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import leaf
 from uppsne_core.compiled.primitives import uniform
 from uppsne_core.data.graph import Graph
@@ -24,16 +24,32 @@ def friend_at(graph: Graph, user: int, quantile: float) -> int:
 
 
 @leaf
-def short_walks(graph: Graph, user: int, stream: int, most: int, met: Ints) -> int:
-    """Fill `met` with the ends of one-step walks, spread evenly over the user's friends, and return their number.
+def short_walks(graph: Graph, user: int, stream: int, most: int, met: Ints, weights: Floats) -> int:
+    """Fill `met` with the ends of one-step walks and `weights` with what each counts for, and return their number.
 
-    Without weights, one walk to each friend is exact, so no more than that are taken.
+    A user with few friends meets each once. Otherwise the walks are spread evenly over the friendships' weights.
     """
-    count = most if len(graph.cumulative) else min(most, graph.indptr[user + 1] - graph.indptr[user])
+    start, degree = graph.indptr[user], graph.indptr[user + 1] - graph.indptr[user]
+    count: int = min(most, degree)
     shift = uniform(stream, user * STREAM_STRIDE)
     for walk in range(count):
-        met[walk] = friend_at(graph, user, (walk + shift) / count)
+        if degree > most:
+            met[walk], weights[walk] = friend_at(graph, user, (walk + shift) / count), 1
+        else:
+            met[walk], weights[walk] = (
+                graph.indices[start + walk],
+                graph.weights[start + walk] if len(graph.weights) else 1,
+            )
     return count
+
+
+@leaf
+def two_steps(graph: Graph, user: int, stream: int, met: Ints) -> None:
+    """Fill `met` with the ends of two-step walks, whose first steps are spread evenly."""
+    shift = uniform(stream, user * STREAM_STRIDE)
+    for walk in range(len(met)):
+        friend = friend_at(graph, user, (walk + shift) / len(met))
+        met[walk] = friend_at(graph, friend, uniform(stream, user * STREAM_STRIDE + 1 + walk))
 
 
 @leaf

@@ -17,7 +17,7 @@ def needed_bytes(size: Size, settings: ModelSettings) -> int:
 
 def seconds(size: Size, settings: ModelSettings) -> float:
     """On two cores that Neo4j shares."""
-    steps = size.users * settings.rounds * settings.dimensions / 128
+    steps = size.users * (settings.rounds or 50) * 1.5 * settings.dimensions / 128
     return 5 + 5.2e-6 * steps + 400e-6 * size.users + 5e-6 * (size.friendships + size.values)
 
 

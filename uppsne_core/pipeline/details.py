@@ -8,6 +8,7 @@ from upath import UPath
 
 from uppsne_core.arrays import Floats, Rows, sample_rows
 from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.profiles.values import Kind
 from uppsne_core.io.atomic import atomic
 
 MAPPED_USERS = 1200
@@ -22,7 +23,7 @@ def write_details(path: UPath, vectors: Rows, data: Dataset) -> None:
     commonest: dict[str, list[int]] = {}
     for number in np.argsort(-counts[1:], kind="stable") + 1:
         numbers = commonest.setdefault(data.encoder.columns[number - 1].attribute, [])
-        if len(numbers) < TOP_VALUES and counts[number]:
+        if len(numbers) < TOP_VALUES and counts[number] and data.encoder.columns[number - 1].kind != Kind.VECTOR:
             numbers.append(number)
     attributes: dict[str, Any] = {}
     for attribute, numbers in sorted(commonest.items()):

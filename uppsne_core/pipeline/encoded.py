@@ -13,7 +13,7 @@ from upath import UPath
 
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
-from uppsne_core.data.holdout import Split, hold_out
+from uppsne_core.data.holdout import Split, choose_probes, hold_out
 from uppsne_core.data.keys import as_keys, key_hashes, keys_from_arrays, keys_to_arrays, rows_of
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.encoder import ProfileEncoder
@@ -33,12 +33,13 @@ class Encoded:
     split: Split
 
     @classmethod
-    def of(cls, snapshot: Snapshot, last: "EncodedFile | None", serial: int, refit: bool = True) -> "Encoded":
-        keys, encoder = snapshot.keys, last.encoder if last else ProfileEncoder()
-        encoder = encoder.refit(snapshot.values) if refit else encoder
+    def of(cls, snapshot: Snapshot, last: "EncodedFile | None", serial: int, encoder: ProfileEncoder) -> "Encoded":
+        keys = snapshot.keys
         rows_now = rows_of(last.keys, keys) if last else np.empty(0, np.int32)
-        split = hold_out(snapshot.links, key_hashes(keys), serial, last.split if last else None, rows_now)
-        data = Dataset(split.trained.graph(len(keys)), encoder, encoder.encode(snapshot.values, len(keys)))
+        hashes = key_hashes(keys)
+        split = hold_out(snapshot.links, hashes, serial, last.split if last else None, rows_now)
+        graph = split.trained.graph(len(keys))
+        data = Dataset(graph, encoder, encoder.encode(snapshot.values, len(keys)), choose_probes(hashes, graph.degrees))
         return cls(keys, data, split)
 
     def digest(self) -> str:
@@ -52,12 +53,12 @@ class Encoded:
         write_arrays(folder / FILE, self._header(), self._arrays())
 
     def _header(self) -> dict[str, Any]:
-        return {"format": FORMAT, "directed": self.split.links.directed, "columns": self.data.encoder.to_json()}
+        return {"format": FORMAT, "directed": self.split.links.directed, "encoder": self.data.encoder.to_json()}
 
     def _arrays(self) -> dict[str, Any]:
         groups: dict[str, Any] = {"graph": self.data.graph, "profiles": self.data.profile_rows}
         groups |= {"links": self.split.links, "gone": self.split.gone}
-        return {**keys_to_arrays(self.keys), "held_since": self.split.held_since} | {
+        return {**keys_to_arrays(self.keys), "held_since": self.split.held_since, "probes": self.data.probes} | {
             f"{group}.{name}": array
             for group, arrays in groups.items()
             for name, array in arrays._asdict().items()
@@ -84,7 +85,7 @@ class EncodedFile:
 
     @cached_property
     def encoder(self) -> ProfileEncoder:
-        return ProfileEncoder.from_json(self._header["columns"])
+        return ProfileEncoder.from_json(self._header["encoder"])
 
     @cached_property
     def split(self) -> Split:
@@ -98,7 +99,7 @@ class EncodedFile:
         shape = len(rows.indptr) - 1, len(self.encoder.columns) + 1
         stored = self._array("graph.indptr") is not None
         graph = Graph(**self._group("graph", Graph._fields)) if stored else self.split.trained.graph(shape[0])
-        return Dataset(graph, self.encoder, rows.matrix(shape[1]))
+        return Dataset(graph, self.encoder, rows.matrix(shape[1]), self._array("probes"))
 
     def _group(self, group: str, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: self._array(f"{group}.{name}") for name in names}

@@ -4,7 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from uppsne_core.methods.trials import Tuning
+
 NON_FINITE = "non-finite vectors"
+OURS, FASTRP = "vectors", "FastRP"  # two of the rankers
 
 
 class StageFigures(BaseModel):
@@ -40,11 +43,17 @@ class EncodeFigures(StageFigures):
     edges_to_unknown_users: int
     digest: str  # of the encoded data
     coverage: dict[str, int]  # users with a usable value, for each attribute
+    skipped: dict[str, int] = {}  # users with a list of another length, or a point in another coordinate system
 
 
 class TrainFigures(StageFigures):
     walks: int = 0
     losses: list[float | None] = []
+    tuning: Tuning | None = None  # only if this run tuned
+    gliding: bool = False  # whether the vectors have yet to reach those of a renewal
+
+    def counts(self) -> dict[str, int | float]:
+        return {"walks": self.walks, "trials": len(self.tuning.trials) if self.tuning else 0}
 
 
 class Check(BaseModel):
@@ -67,9 +76,36 @@ class Check(BaseModel):
         return f"{self.name} is {self.value:.4g} and must be {self.bound} {self.limit:.4g} ({self.detail})"
 
 
+class Recall(BaseModel):
+    value: float
+    error: float | None = None  # one standard error
+    users: int
+
+    def describe(self) -> str:
+        """With a 95% interval, in points."""
+        return f"{self.value:.1%}" + (f" ± {200 * self.error:.1f}" if self.error is not None else "")
+
+
+class Group(BaseModel):
+    name: str
+    recall: dict[str, Recall]  # for each ranker
+
+
 class GateFigures(StageFigures):
-    recall: dict[str, float]
     checks: list[Check]
+    recall: dict[str, Recall] = {}  # of held-out friends, for each ranker
+    lead: Recall | None = None  # over FastRP, on the same users
+    groups: list[Group] = []
+    foreseen: Recall | None = None  # of the links made since the parent, by the parent's vectors
+    attributes: dict[str, Recall] = {}  # what each adds to the newcomers' recall
+
+    def found(self, ranker: str = OURS) -> float | None:
+        return self.recall[ranker].value if ranker in self.recall else None
+
+    @property
+    def loses_to_fastrp(self) -> bool:
+        """By more than luck."""
+        return bool(self.lead and self.lead.value < -2 * (self.lead.error or 0))
 
     @property
     def failed(self) -> list[Check]:

@@ -6,13 +6,17 @@ import numpy as np
 
 from uppsne_core.arrays import Ints, Rows, blocks, row_dots, sample_rows
 from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.holdout import Split
 from uppsne_core.data.links import Links
 from uppsne_core.evaluation import neighbours
+from uppsne_core.evaluation.recall import standard_error
+from uppsne_core.methods.model import ProfileMap
 from uppsne_core.methods.registry import method_of
-from uppsne_core.pipeline.figures import NON_FINITE, Check, GateFigures
+from uppsne_core.pipeline import scores
+from uppsne_core.pipeline.figures import FASTRP, NON_FINITE, OURS, Check, GateFigures
 from uppsne_core.pipeline.states import Run, committed
 
-FEWEST_HELD_OUT = 100
+FASTRP_LEAD = 1.5  # what a sound run has; times `min_recall_ratio`, the least that passes
 FEWEST_USERS = 100  # for a statistic over the vectors
 FEWEST_LOST = 5  # so that a tiny graph may lose a few
 MOST_QUERIES = 1000
@@ -25,53 +29,57 @@ class LastNight(NamedTuple):
     run: Run
     vectors: Rows
     rows: Ints  # each of tonight's users' row then, or -1
+    links: Links
 
 
-def measure_recall(vectors: Rows, data: Dataset, held_out: Links) -> dict[str, float]:
-    """Recall of held-out friends for the vectors and each baseline, and how many users were asked."""
-    if held_out.size < FEWEST_HELD_OUT:
-        return {}
-    known, hidden = data.graph, held_out.graph(data.graph.n_users)
-    queries = sample_rows(np.flatnonzero(hidden.degrees), MOST_QUERIES)
-    rankers = {
-        "vectors": neighbours.by_cosine(vectors),
-        "profile only": neighbours.by_profile(data.profiles),
-        "most popular": neighbours.by_popularity(known),
-        "mutual friends": neighbours.by_mutual_friends(known),
-    }
-    recall = {name: neighbours.friend_recall(ranker, known, hidden, queries) for name, ranker in rankers.items()}
-    return recall | {"asked": len(queries)}
-
-
-def judge(run: Run, vectors: Rows, data: Dataset, held_out: Links, last: LastNight | None) -> GateFigures:
+def judge(
+    run: Run, vectors: Rows, profile_map: ProfileMap, data: Dataset, split: Split, last: LastNight | None
+) -> GateFigures:
     broken = sum(int((~(row_dots(part := vectors[block], part) < 2)).sum()) for block in blocks(len(vectors)))
     checks = [Check(name=NON_FINITE, value=broken, limit=0, detail="users with NaN or infinity")]
-    recall = measure_recall(vectors, data, held_out)
-    if not broken:
-        checks += _recall_checks(run, recall, last) + _shape_checks(run, vectors, data)
-        checks += [_stability(run, vectors, data, last), *_loss_checks(run, last)] if last else []
-    return GateFigures(recall=recall, checks=checks)
+    if broken:
+        return GateFigures(checks=checks)
+    held = scores.score_held_out(vectors, data, split.held_out)
+    checks += _recall_checks(run, held, last) + _shape_checks(run, vectors, data)
+    checks += [_stability(run, vectors, data, last), *_loss_checks(run, last)] if last else []
+    has_probes = method_of(run.model.kind).free_vectors  # otherwise μ is the whole model, and learns from everyone
+    newcomers, attributes = scores.score_newcomers(vectors, profile_map, data) if has_probes else ([], {})
+    return GateFigures(
+        checks=checks,
+        recall={ranker: scores.recall_of(found) for ranker, found in held.scores.items()} if held else {},
+        lead=scores.recall_of(held.scores[OURS] - held.scores[FASTRP]) if held else None,
+        groups=newcomers + (scores.degree_groups(held, data.graph.degrees) if held else []),
+        foreseen=scores.score_foresight(last.vectors, last.links, split.links, last.rows) if last else None,
+        attributes=attributes,
+    )
 
 
-def _recall_checks(run: Run, recall: dict[str, float], last: LastNight | None) -> list[Check]:
-    if not recall:
-        return [
-            Check(name="friend recall", value=None, detail=f"fewer than {FEWEST_HELD_OUT} friendships are held out")
-        ]
+def _recall_checks(run: Run, held: scores.HeldOut | None, last: LastNight | None) -> list[Check]:
+    if held is None:
+        detail = f"fewer than {scores.FEWEST_HELD_OUT} friendships are held out"
+        return [Check(name="friend recall", value=None, detail=detail)]
+    recall = {ranker: float(found.mean()) for ranker, found in held.scores.items()}
 
     def check(name: str, reference: float, detail: str) -> Check:
         wanted = run.gate.min_recall_ratio * reference
-        limit = max(0.0, wanted - 3 * (wanted / recall["asked"]) ** 0.5)  # three standard errors for luck
-        return Check(name=name, value=recall["vectors"], limit=limit, bound="at least", detail=detail)
+        limit = max(0.0, wanted - 3 * (wanted / len(held.task.queries)) ** 0.5)  # three standard errors for luck
+        return Check(name=name, value=recall[OURS], limit=limit, bound="at least", detail=detail)
 
-    baselines = ", ".join(f"{name} {recall[name]:.3f}" for name in ("profile only", "most popular", "mutual friends"))
-    # Where friendships are mostly with a few stars, no cosine can keep up with the two baselines that see popularity.
-    has_communities = method_of(run.model.kind).free_vectors and recall["mutual friends"] > 2 * recall["most popular"]
-    reference = max(recall["profile only"], has_communities * recall["mutual friends"] / 3)
+    reference = recall["profile only"]
+    if method_of(run.model.kind).free_vectors:
+        # Where friendships are mostly with a few stars, no cosine can keep up with the baselines that see popularity.
+        has_communities = recall["mutual friends"] > 2 * recall["most popular"]
+        reference = max(reference, has_communities * recall["mutual friends"] / 3, FASTRP_LEAD * recall[FASTRP])
+    baselines = ", ".join(f"{ranker} {value:.3f}" for ranker, value in recall.items() if ranker != OURS)
     checks = [check("friend recall", reference, baselines)]
+    if last and checks[0].verdict == "failed":  # keeping the parent's vectors would be no better, unless they are
+        parents = held.task.recalls(neighbours.by_cosine(scores.carried_over(last.vectors, last.rows)))
+        as_good = float(parents.mean()) - 2 * standard_error(held.scores[OURS] - parents)
+        checks[0].limit = min(checks[0].limit or 0, max(as_good, 0))
+        checks[0].detail += f", the run before {parents.mean():.3f}"
     if last and (before := committed(last.run.figures.gate).recall):
-        harder = min(1, recall["mutual friends"] / max(before["mutual friends"], 1e-9))
-        checks.append(check("friend recall kept", before["vectors"] * harder, f"it was {before['vectors']:.3f}"))
+        harder = min(1, recall["mutual friends"] / max(before["mutual friends"].value, 1e-9))
+        checks.append(check("friend recall kept", before[OURS].value * harder, f"it was {before[OURS].value:.3f}"))
     return checks
 
 

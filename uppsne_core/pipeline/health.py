@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from uppsne_core.pipeline.figures import FASTRP
 from uppsne_core.pipeline.manifest import now
 from uppsne_core.pipeline.states import Run, current
 
@@ -44,6 +45,10 @@ def run_health(run: Run) -> Health:
         return Health("good", f"Published: a rollback to run {run.parent}.")
     if causes:
         return Health("warning", "Published: an operator accepted failed checks.", f"{causes}.")
+    if (gate := run.figures.gate) and gate.loses_to_fastrp:
+        found = f"{gate.found():.1%} of the held-out friends, and FastRP {gate.found(FASTRP):.1%}"
+        advice = "See which groups of users fall behind in the run's report."
+        return Health("warning", "Published, but FastRP does better here.", f"These vectors find {found}. {advice}")
     return Health("good", "Published. Every check passed.")
 
 

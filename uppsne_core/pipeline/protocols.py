@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 
 from uppsne_core.arrays import Flags, Rows
+from uppsne_core.data.profiles.table import Reading
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
 from uppsne_core.pipeline.manifest import Manifest
@@ -28,8 +29,11 @@ class Source(Protocol):
         """The attributes and relationship types that the settings name."""
 
     @property
-    def categories(self) -> Collection[str]:
-        """The attributes whose numbers are codes."""
+    def reading(self) -> Reading: ...
+
+    @property
+    def directed(self) -> bool:
+        """Whether a friendship goes only from its source to its target."""
 
     def check(self, established: Collection[str]) -> Size:
         """Refuse what cannot work, and estimate the size. An `established` name may be empty: the gate judges that."""

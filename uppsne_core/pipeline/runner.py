@@ -7,9 +7,9 @@ from contextlib import suppress
 from uppsne_core.errors import InputError, TransientError, UppsneError
 from uppsne_core.pipeline import stages
 from uppsne_core.pipeline.figures import STAGES
+from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.memory import peak_memory
-from uppsne_core.pipeline.stages import Job
 from uppsne_core.pipeline.states import Run, current
 from uppsne_core.progress import log
 

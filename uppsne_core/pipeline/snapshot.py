@@ -40,7 +40,7 @@ def write_snapshot(
     with parquet_sink(folder / KEYS) as keys, parquet_sink(folder / VALUES) as values:
         for batch in source.users():
             keys(pa.table({"id": batch.keys}, metadata={"attributes": "\0".join(batch.attributes)}))
-            values(value_table(batch.attributes, source.categories, n_users))
+            values(value_table(batch.attributes, source.reading, n_users))
             n_users += len(batch.keys)
             progress("Reading users", n_users, users and max(users, n_users))
         if n_users == 0:
@@ -63,7 +63,7 @@ def write_friendships(source: Source, folder: UPath, progress: Progress = quiet,
     return n_edges
 
 
-def read_snapshot(folder: UPath) -> Snapshot:
+def read_snapshot(folder: UPath, directed: bool) -> Snapshot:
     table = read_table(folder / KEYS)
     attributes = [name for name in table.schema.metadata[b"attributes"].decode().split("\0") if name]
     keys = as_keys(table["id"].combine_chunks(), "Keys")
@@ -75,11 +75,13 @@ def read_snapshot(folder: UPath) -> Snapshot:
     values = values.set_column(0, SCHEMA.field("user"), pa.array(rows[values["user"].to_numpy()]))
     with (folder / FRIENDSHIPS).open("rb") as file:
         batches = pq.ParquetFile(file).iter_batches(max(1 << 21, len(keys)))
-        friendships, unknown = number_friendships(batches, keys)
+        friendships, unknown = number_friendships(batches, keys, directed)
     return Snapshot(keys, values, friendships, attributes, unknown)
 
 
-def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array) -> tuple[Links, int]:
+def number_friendships(
+    batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array, directed: bool
+) -> tuple[Links, int]:
     """Friendships between rows of `keys`, and the number of edges that name an unknown user."""
     nobody: Ints = np.empty(0, np.int32)
     sources, targets, weights = [nobody], [nobody], []
@@ -101,4 +103,4 @@ def number_friendships(batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Ar
             f"look like {keys[0].as_py()!r}. Check that users and friendships use the same keys."
         )
     ends = np.concatenate(sources), np.concatenate(targets)
-    return Links.clean(len(keys), *ends, np.concatenate(weights) if weights else None), unknown
+    return Links.clean(len(keys), *ends, np.concatenate(weights) if weights else None, directed), unknown

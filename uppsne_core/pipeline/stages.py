@@ -1,21 +1,16 @@
 """The stages. Each reads the run's folder, writes its own files, and returns its figures for the manifest."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from uppsne_core.data.keys import rows_of
-from uppsne_core.io.atomic import copy
-from uppsne_core.methods.model import Model
-from uppsne_core.methods.model_file import ModelFile, save_model
-from uppsne_core.methods.settings import OVERRIDES, ModelSettings
-from uppsne_core.pipeline import checkpoints, crowds, snapshot
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.pipeline import crowds, snapshot
 from uppsne_core.pipeline.costs import needed_bytes
 from uppsne_core.pipeline.details import write_details
-from uppsne_core.pipeline.encoded import Encoded, EncodedFile
+from uppsne_core.pipeline.encoded import Encoded
 from uppsne_core.pipeline.export import write_vectors
 from uppsne_core.pipeline.figures import (
     CheckFigures,
@@ -25,40 +20,19 @@ from uppsne_core.pipeline.figures import (
     PruneFigures,
     PublishFigures,
     StageFigures,
-    TrainFigures,
     VerifyFigures,
 )
 from uppsne_core.pipeline.gate import LastNight, judge
+from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.lineage import descend
 from uppsne_core.pipeline.memory import refuse_too_large
-from uppsne_core.pipeline.protocols import Publication, Sink, Source
+from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.pipeline.states import Run, committed
-from uppsne_core.pipeline.store import DETAILS, Store
-from uppsne_core.progress import Progress, quiet
-from uppsne_core.settings import GateSettings
-from uppsne_core.training import loop
-from uppsne_core.training.starts import continued_model, fresh_model
+from uppsne_core.pipeline.store import DETAILS
+from uppsne_core.pipeline.train_stage import train
 
-MODEL = "model.npz"
 SAME_ABOVE = 0.995
 EXACTLY = 1.0
-
-
-@dataclass
-class Job:
-    store: Store
-    source: Source
-    sink: Sink
-    model: ModelSettings = ModelSettings()  # noqa: RUF009  (frozen)
-    gate: GateSettings = GateSettings()  # noqa: RUF009
-    keep_runs: int = 7
-    progress: Progress = quiet
-
-    def encoded(self, run_id: str) -> EncodedFile:
-        return EncodedFile(self.store.folder(run_id))
-
-    def trained(self, run_id: str) -> ModelFile:
-        return ModelFile(self.store.folder(run_id) / MODEL)
 
 
 def check(job: Job, run: Run) -> CheckFigures:
@@ -75,8 +49,14 @@ def extract(job: Job, run: Run) -> ExtractFigures:
 
 
 def encode(job: Job, run: Run) -> EncodeFigures:
-    raw = snapshot.read_snapshot(job.store.folder(run.id))
-    encoded = Encoded.of(raw, job.encoded(run.parent) if run.parent else None, run.serial, not run.options.rollback)
+    raw = snapshot.read_snapshot(job.store.folder(run.id), job.source.directed)
+    last = job.encoded(run.parent) if run.parent else None
+    encoder = last.encoder if last else ProfileEncoder()
+    if not run.options.rollback:
+        if run.parent and set(raw.attributes) != set(committed(job.store.load(run.parent).figures.encode).coverage):
+            encoder = replace(encoder, reads_vectors=True)  # the sign-up query must be printed again anyway
+        encoder = encoder.refit(raw.values)
+    encoded = Encoded.of(raw, last, run.serial, encoder)
     encoded.save(job.store.folder(run.id))
     return EncodeFigures(
         users=len(encoded.keys),
@@ -86,42 +66,18 @@ def encode(job: Job, run: Run) -> EncodeFigures:
         edges_to_unknown_users=raw.unknown_edges,
         digest=encoded.digest(),
         coverage=encoded.data.coverage(raw.attributes),
+        skipped=encoder.skipped(raw.values),
     )
 
 
-def train(job: Job, run: Run) -> TrainFigures:
-    folder, digest = job.store.folder(run.id), committed(run.figures.encode).digest
-    parent = job.store.load(run.parent) if run.parent else None
-    if parent and committed(parent.figures.encode).digest == digest and not parent.options.rollback:
-        copy(job.store.folder(parent.id) / MODEL, folder / MODEL)
-        return TrainFigures()
-
-    encoded, settings = job.encoded(run.id), run.model.model_copy(update={"threads": job.model.threads})
-    model, state = checkpoints.load_checkpoint(folder, digest) or (_starting_model(job, run, encoded, settings), None)
-    figures, save_if_due = TrainFigures(), checkpoints.checkpointer(folder, model, digest)
-
-    def after_round(state: loop.TrainingState) -> None:
-        save_if_due(state)
-        job.progress("Training", len(state.losses), model.hyperparameters.rounds)
-
-    if not run.options.rollback:  # which leaves its users stale for the next run
-        job.progress("Training", len(state.losses) if state else 0, model.hyperparameters.rounds)
-        state = loop.train(model, encoded.data, settings, run.serial if parent else 0, state, after_round)
-        figures = TrainFigures(walks=state.walks, losses=[x if math.isfinite(x) else None for x in state.losses])
-    parameters = run.model.model_dump(include={"dimensions", *OVERRIDES})  # as `UPPSNE.load` takes them
-    parameters |= {"model": model.kind, "random_state": run.model.seed, "categories": sorted(job.source.categories)}
-    save_model(folder / MODEL, model, {"parameters": parameters, "losses": figures.losses})
-    (folder / checkpoints.FILE).unlink(missing_ok=True)
-    return figures
-
-
 def gate(job: Job, run: Run) -> GateFigures:
-    encoded, vectors, last = job.encoded(run.id), job.trained(run.id).vectors(), None
+    encoded, model, last = job.encoded(run.id), job.trained(run.id), None
     if run.parent:
-        rows = rows_of(encoded.keys, job.encoded(run.parent).keys)
-        last = LastNight(job.store.load(run.parent), job.trained(run.parent).vectors(), rows)
-    write_details(job.store.folder(run.id) / DETAILS, vectors, encoded.data)
-    return judge(run, vectors, encoded.data, encoded.split.held_out, last)
+        before = job.encoded(run.parent)
+        rows = rows_of(encoded.keys, before.keys)
+        last = LastNight(job.store.load(run.parent), job.trained(run.parent).vectors(), rows, before.split.links)
+    write_details(job.store.folder(run.id) / DETAILS, vectors := model.vectors(), encoded.data)
+    return judge(run, vectors, model.map(), encoded.data, encoded.split, last)
 
 
 def publish(job: Job, run: Run) -> PublishFigures:
@@ -144,14 +100,6 @@ def prune(job: Job, run: Run) -> PruneFigures:
 BY_NAME: dict[str, Callable[[Job, Run], StageFigures]] = {
     stage.__name__: stage for stage in (check, extract, encode, train, gate, publish, verify, prune)
 }
-
-
-def _starting_model(job: Job, run: Run, encoded: EncodedFile, settings: ModelSettings) -> Model[Any]:
-    if run.parent is None:
-        return fresh_model(encoded.data, settings)
-    last = job.encoded(run.parent)
-    rows = rows_of(encoded.keys, last.keys)
-    return continued_model(job.trained(run.parent).whole(), last.data, encoded.data, rows, settings)
 
 
 def publication_of(job: Job, run: Run) -> Publication:

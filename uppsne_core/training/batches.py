@@ -20,7 +20,7 @@ from uppsne_core.training.rounds import Group, Round
 
 def compute(step: Step, plan: Round, squares: Floats, group: Group) -> Update:
     """A pure function, which any worker that sees the parameters can run for any partition's groups."""
-    users, negatives = group.users, draw_negatives(plan.order, group.low, group.high, plan.negatives, group.shift)
+    users, negatives = group.users, draw_negatives(plan.order, group.rings, plan.negatives, group.shift)
     learners = min(len(users), 1 + int(plan.learning * len(users)))
     return step(Chunk(users, negatives, plan.stream, plan.rates[users], squares.take(users, axis=0), learners))
 
@@ -42,9 +42,9 @@ def apply(
         step_mu(data.profile_rows, learners, gradients, plan.mu_rates, *mu, part, parts)
         groups, updates = zip(*results[part::parts], strict=True)
         users = np.concatenate([group.users for group in groups])
-        scatter(model.vectors, users, np.concatenate([update.vectors for update in updates]))
         scatter(squares, users, np.concatenate([update.squares for update in updates]))
-        for name, table in model.tables.items():
-            table[users] = np.concatenate([update.tables[name] for update in updates])
+        for name in updates[0].tables:
+            table, rows = model.per_user[name], np.concatenate([update.tables[name] for update in updates])
+            scatter(table.reshape(len(table), -1), users, rows.reshape(len(rows), -1))
 
     runner.map(apply_part, range(parts))

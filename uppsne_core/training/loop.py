@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from uppsne_core.arrays import Floats
+from uppsne_core.arrays import Floats, sample_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.registry import method_of
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.training.batches import apply, compute
+from uppsne_core.training.glide import LAG, glide
 from uppsne_core.training.partitions import partition
 from uppsne_core.training.rounds import plan_round
 from uppsne_core.training.schedule import Schedule
@@ -38,20 +39,24 @@ def train(
     night: int = 0,
     state: TrainingState | None = None,
     after_round: Callable[[TrainingState], None] = lambda state: None,
+    least_cosine: float = 0.95,
 ) -> TrainingState:
-    """Bring the stale users up to date, in place. `night` is 0 for a fresh model, and varies the random numbers."""
+    """Bring the stale users up to date, in place. `night` is 0 for a fresh model, and varies the random numbers.
+
+    `least_cosine` bounds how far a renewed model's vectors move tonight.
+    """
     method, given, connected = method_of(model.kind), model.hyperparameters, data.graph.degrees > 0
-    schedule, users = Schedule.of(model.staleness, connected, given), np.flatnonzero(connected).astype(np.int32)
+    step, members, walks, adjacency = method.prepare(model, data, later=night > 0)
+    schedule, users = Schedule.of(model.staleness, members, given), np.flatnonzero(members).astype(np.int32)
     with open_runner(settings) as runner:
         if state is None:
-            state = TrainingState(np.zeros((len(connected), 2), np.float32))
+            state = TrainingState(np.zeros((len(members), 2), np.float32))
             if night:
                 restart(model, data, schedule.served >= given.restart_staleness, runner)
                 model.mu_squares *= np.float32(1 - min(schedule.mean, 0.5))  # or μ would freeze over the years
-        cut = partial(partition, data.graph.matrix(), users, given.partition_users)
+        cut = partial(partition, adjacency, users, given.partition_users)
         cuts = runner.map(cut, np.random.default_rng([settings.seed, night]).spawn(CUTS))
-        step, walks = method.step(model, data), method.walks(given, data.graph)
-        del cut
+        del cut, adjacency
 
         for done in range(len(state.losses), given.rounds):
             rng = np.random.default_rng([settings.seed, night, done])
@@ -60,10 +65,15 @@ def train(
                 updates = runner.map(partial(compute, step, plan, state.squares), groups)
                 apply(model, data, plan, state.squares, list(zip(groups, updates, strict=True)), runner)
                 loss += sum(update.loss for update in updates)
-            state.losses.append(loss / int(plan.due.sum()) if plan.batches else float("nan"))
+            state.losses.append(loss / stepped if (stepped := int((plan.due & connected).sum())) else float("nan"))
             state.walks += int(walks[plan.due].sum())
             after_round(state)
 
-        method.finish(model, data, schedule.effort, runner)
-    model.staleness[(schedule.served > 0) | ~connected] = 0
+        sample = sample_rows(np.flatnonzero(connected), 20_000)
+        before = model.vectors[sample]
+        method.finisher(model, data, runner)(given)
+    if LAG in model.tables:
+        glide(model, connected, sample, before, least_cosine)
+    model.staleness[(schedule.served > 0) | ~members] = 0
+    model.drift += schedule.mean if night else 0
     return state

@@ -1,5 +1,6 @@
 """The plan of a round: who takes a step, in which chunk and in which batch."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from uppsne_core.arrays import Flags, Floats, Ints, blocks
 from uppsne_core.methods.fourier import MuRates
 from uppsne_core.methods.hyperparameters import Hyperparameters
+from uppsne_core.training.partitions import PER_REGION
 from uppsne_core.training.schedule import Schedule
 
 CHUNK = 128  # users who share one sample of negatives, at most
@@ -15,17 +17,16 @@ MOST_CHUNKS = 64  # in each batch
 
 
 class Group(NamedTuple):
-    """The users of one chunk. Their partition is `low:high` in the round's order."""
+    """The users of one chunk."""
 
     users: Ints
-    low: int
-    high: int
+    rings: Ints  # the bounds in the round's order of their partition, of its region, and of everyone
     shift: float  # where their sample of negatives starts
 
 
 class Round(NamedTuple):
     due: Flags
-    order: Ints  # the users with friends, partition by partition
+    order: Ints  # the users who take steps, partition by partition
     batches: list[list[Group]]
     stream: int
     negatives: int
@@ -49,7 +50,7 @@ def plan_round(
         given.negatives,
         given.user_rate * (decay * schedule.rate_scales),
         (given.block_rate, given.mu_rate) * (decay * schedule.mu_rate_scales),
-        min(1, max(given.mu_sample / max(int(due.sum()), 1), 1 / 8)),
+        given.mu_share(int(due.sum())),
     )
 
 
@@ -58,12 +59,15 @@ def group(users: Ints, partitions: Ints, due: Flags, rng: np.random.Generator) -
     sizes = np.bincount(partitions[users])
     order = rng.permutation(users)
     order = order[np.argsort(partitions[order].astype(np.min_scalar_type(len(sizes))), kind="stable")]  # a radix sort
-    groups, low = [], 0
-    for high in np.cumsum(sizes).tolist():
+    groups, bounds = [], [0, *np.cumsum(sizes).tolist()]
+    for number, (low, high) in enumerate(pairwise(bounds)):
+        if low == high:
+            continue
+        first = number - number % PER_REGION
+        rings = np.array([[low, high], [bounds[first], bounds[min(first + PER_REGION, len(sizes))]], [0, len(order)]])
         members = order[low:high][due[order[low:high]]]
         count = -(-len(members) // CHUNK)
         for k in range(count):
             part = members[k * len(members) // count : (k + 1) * len(members) // count]
-            groups.append(Group(part, low, high, rng.random()))
-        low = high
+            groups.append(Group(part, rings, rng.random()))
     return order, [groups[k] for k in rng.permutation(len(groups))]

@@ -11,15 +11,15 @@ from uppsne_core.methods.hyperparameters import Hyperparameters
 
 class Schedule(NamedTuple):
     served: Floats  # each user's staleness if it is seen to tonight, and else 0
-    mean: float  # of that, over the users with friends
+    mean: float  # of that, over the users who take steps
     effort: Floats  # each user's chance of a step in a round
     rate_scales: Floats  # of each user's learning rate
 
     @classmethod
-    def of(cls, staleness: Floats, connected: Flags, given: Hyperparameters) -> "Schedule":
-        served = np.where(connected & (staleness >= given.least_staleness), staleness, 0)
-        mean = float(served[connected].mean()) if connected.any() else 0.0
-        load = np.minimum(1, served + given.shared_staleness * mean) * connected
+    def of(cls, staleness: Floats, members: Flags, given: Hyperparameters) -> "Schedule":
+        served = np.where(members & (staleness >= given.least_staleness), staleness, 0)
+        mean = float(served[members].mean()) if members.any() else 0.0
+        load = np.minimum(1, served + given.shared_staleness * mean) * members
         return cls(served, mean, np.minimum(1, given.steps_per_staleness * load), np.sqrt(load))
 
     @property

@@ -11,21 +11,26 @@ from uppsne_core.data.graph import Graph
 from uppsne_core.methods.interface import Runner, first_squares
 from uppsne_core.methods.model import Model, ProfileMap
 from uppsne_core.methods.registry import method_of
-from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.methods.settings import OVERRIDES, ModelSettings
+from uppsne_core.methods.trials import Changes
+from uppsne_core.training.glide import LAG
 from uppsne_core.training.threads import open_runner
 
 
-def fresh_model(data: Dataset, settings: ModelSettings) -> Model[Any]:
+def fresh_model(
+    data: Dataset, settings: ModelSettings, changes: Changes | None = None, like: Model[Any] | None = None
+) -> Model[Any]:
     with open_runner(settings) as runner:
-        method = method_of(settings.kind)
-        return method.start(data, settings.hyperparameters(), settings.dimensions, settings.seed, runner)
+        given = settings.hyperparameters(changes)
+        return method_of(settings.kind).start(data, given, settings.dimensions, settings.seed, runner, like)
 
 
 def continued_model(
     last: Model[Any], last_data: Dataset, data: Dataset, last_rows: Ints, settings: ModelSettings
 ) -> Model[Any]:
     """Last night's model for tonight's users and columns. `last_rows` is each user's row then, or -1."""
-    given, stayed, places = settings.hyperparameters(), last_rows >= 0, data.encoder.places_in(last.map.encoder)
+    given = settings.hyperparameters(last.hyperparameters.model_dump(exclude=set(OVERRIDES)))
+    stayed, places = last_rows >= 0, data.encoder.places_in(last.map.encoder)
     staleness = _take(last.staleness, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
     edited = _take(_profile_hashes(last_data, None), last_rows) != _profile_hashes(data, places)
     staleness[edited] += given.profile_staleness
@@ -37,6 +42,8 @@ def continued_model(
         _take(last.vectors, last_rows),
         {name: _take(table, last_rows) for name, table in last.tables.items()},
         np.where(stayed, np.minimum(staleness, 1), 1).astype(np.float32),
+        last.tuning,
+        last.drift,
     )
     with open_runner(settings) as runner:
         restart(model, data, ~stayed, runner)
@@ -48,6 +55,8 @@ def restart(model: Model[Any], data: Dataset, chosen: Flags, runner: Runner) -> 
     users = np.flatnonzero(chosen)
     for block in blocks(len(users)):
         model.vectors[users[block]] = model.map(data.profiles[users[block]])
+    if LAG in model.tables:
+        model.tables[LAG][users] = 0
     method_of(model.kind).restart(model, data, chosen, runner)
 
 
@@ -73,4 +82,5 @@ def _friend_change(last: Graph, graph: Graph, last_rows: Ints) -> Floats:
 
 def _profile_hashes(data: Dataset, renumbered: Ints | None) -> np.ndarray:
     columns = data.profiles.indices if renumbered is None else renumbered[data.profiles.indices]
-    return np.add.reduceat(scramble((columns + 2).astype(np.uint64)), data.profiles.indptr[:-1])
+    entries = (columns + 2).astype(np.uint64) << np.uint64(32) | data.profiles.data.view(np.uint32)
+    return np.add.reduceat(scramble(entries), data.profiles.indptr[:-1])

@@ -13,8 +13,8 @@ from uppsne_connectors.neo4j.database import Credentials, Database
 from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
 from uppsne_core.pipeline import runner
+from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
-from uppsne_core.pipeline.stages import Job
 from uppsne_core.pipeline.states import Run, committed
 from uppsne_core.progress import LoggedProgress, log
 

@@ -12,7 +12,7 @@ from uppsne_connectors.config import Config
 
 if TYPE_CHECKING:
     from uppsne_connectors.neo4j.database import Database
-    from uppsne_core.pipeline.stages import Job
+    from uppsne_core.pipeline.job import Job
 
 DEFAULT_CONFIG = Path("uppsne.toml")
 ConfigFile = Annotated[Path, Option("--config", "-c", help="The settings.")]

@@ -32,6 +32,8 @@ WeightColumn = Annotated[str | None, _reading("By default 'weight', if there is 
 Ignore = Annotated[list[str] | None, _reading("A column to leave out. May be repeated.")]
 Categories = Annotated[list[str] | None, _reading("A column whose numbers are codes. May be repeated.", "--category")]
 Lists = Annotated[list[str] | None, _reading("A column to split at , ; or |. May be repeated.", "--list")]
+Text = Annotated[list[str] | None, _reading("A column whose words count, such as a bio. May be repeated.")]
+Directed = Annotated[bool, _reading("Links go one way, from the source to the target.", "--directed")]
 Encoding = Annotated[str | None, _reading("By default UTF-8.")]
 Decimal = Annotated[str | None, _reading("The decimal mark, where it is in doubt.")]
 DateFormat = Annotated[str | None, _reading("For dates not written as 2024-12-31, such as %d/%m/%Y.")]
@@ -40,12 +42,13 @@ DateFormat = Annotated[str | None, _reading("For dates not written as 2024-12-31
 def embed(
     context: Context,
     users: Users,
-    edges: Edges,
     out: Annotated[Path, Option(help="The Parquet file to write, with `id` and `embedding`.")],
+    edges: Annotated[Path | None, Option(help="A row for each friendship, if there are any yet.")] = None,
     model: ModelKind = "joint",
     dimensions: int = 128,
     seed: int = 0,
     threads: Annotated[int | None, Option(help="By default, all cores.")] = None,
+    tune: Annotated[bool, Option(help="Choose the hyperparameters on a hold-out of this data.")] = True,
     state: Annotated[str | None, Option(help="A folder that lets each run continue from the last.")] = None,
     accept: Accept = False,
     replace: Replace = False,
@@ -56,19 +59,22 @@ def embed(
     ignore: Ignore = None,
     categories: Categories = None,
     lists: Lists = None,
+    text: Text = None,
+    directed: Directed = False,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_format: DateFormat = None,
 ) -> None:
     """Learn vectors from files, with no database."""
     from uppsne_connectors.files.sink import FileSink
+    from uppsne_core.pipeline.job import Job
     from uppsne_core.pipeline.runner import run_job
-    from uppsne_core.pipeline.stages import Job
 
     with explained("the options"):
-        settings = ModelSettings(kind=model, dimensions=dimensions, seed=seed, threads=threads)
+        settings = ModelSettings(kind=model, dimensions=dimensions, seed=seed, tune=tune, threads=threads)
     with TemporaryDirectory(prefix="uppsne-") as scratch, progress_bars() as progress:
-        job = Job(Store(state or scratch), _source(context), FileSink(out, (users, edges)), settings, progress=progress)
+        sink = FileSink(out, (users, edges or users))
+        job = Job(Store(state or scratch), _source(context), sink, settings, progress=progress)
         manifest = run_job(job, Options(accept=accept, replace=replace))
     print_summary(manifest)
 
@@ -87,6 +93,8 @@ def load(
     ignore: Ignore = None,
     categories: Categories = None,
     lists: Lists = None,
+    text: Text = None,
+    directed: Directed = False,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_format: DateFormat = None,
@@ -119,6 +127,8 @@ def evaluate(
     ignore: Ignore = None,
     categories: Categories = None,
     lists: Lists = None,
+    text: Text = None,
+    directed: Directed = False,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_format: DateFormat = None,
@@ -141,4 +151,4 @@ def _source(context: Context) -> "FileSource":
 
     given = context.params
     options = FileOptions(**{name: given[name] for name in FileOptions.__dataclass_fields__ if given[name] is not None})
-    return FileSource(Path(given["users"]), Path(given["edges"] or ""), options)
+    return FileSource(Path(given["users"]), given["edges"] and Path(given["edges"]), options)

@@ -77,7 +77,7 @@ def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
             ", ".join([past.status, *["rollback"] * bool(past.options.rollback), *["pruned"] * past.pruned]),
             number(past.figures.encode.users if past.figures.encode else None),
             number(past.figures.publish.written if past.figures.publish else None),
-            number(past.figures.gate.recall.get("vectors") if past.figures.gate else None),
+            number(past.figures.gate.found() if past.figures.gate else None),
         )
         for past in history
     ]

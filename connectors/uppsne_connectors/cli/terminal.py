@@ -11,7 +11,7 @@ from rich.table import Table
 
 from uppsne_core.pipeline.health import run_health
 from uppsne_core.pipeline.states import Run, committed
-from uppsne_core.progress import LoggedProgress, Progress, log
+from uppsne_core.progress import SKIPPED, LoggedProgress, Progress, log
 
 # Without markup or emoji, users' text stays text.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -67,12 +67,15 @@ def print_summary(run: Run) -> None:
         )
         rows.append((stage, f"{record.seconds or 0:.1f}", counts))
     print_table(("stage", "seconds", "counts"), rows, numeric=["seconds"])
-    scores = ", ".join(
-        f"{name} {value:.1%}" for name, value in committed(run.figures.gate).recall.items() if name != "asked"
-    )
+    gate = committed(run.figures.gate)
+    scores = ", ".join(f"{name} {recall.describe()}" for name, recall in gate.recall.items())
     console.print(f"Held-out friends found in the top ten: {scores or 'not measured (too few friendships)'}")
+    if gate.foreseen:
+        console.print(f"Friendships made since the last run that it had in its top ten: {gate.foreseen.describe()}")
     for attribute, users in committed(run.figures.encode).coverage.items():
         if users == 0:
             log.warning("Attribute %r adds nothing: no two users share a value.", attribute)
+    for attribute, users in committed(run.figures.encode).skipped.items():
+        log.warning(SKIPPED, attribute, users)
     health = run_health(run)
     console.print(f"Run {run.id}: {health.headline} {health.advice}".strip(), soft_wrap=True)

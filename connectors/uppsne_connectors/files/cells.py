@@ -11,6 +11,7 @@ from uppsne_core.data.profiles.values import NUMBER
 from uppsne_core.errors import InputError
 
 INTEGER = r"0|-?[1-9][0-9]{0,17}"
+FLOAT = r"-?(0|[1-9][0-9]*)([.][0-9]*)?(e[-+]?[0-9]+)?|nan"
 MISSING = ["null", "n/a", "#n/a", "nan", "<na>", "\\n", "#div/0!", "#value!", "#ref!", "#num!", "#name?"]
 MISSING_NUMBER = ["na", "none", "-", "–", "?", ".", "inf", "-inf"]  # among words, these may be answers: NA is Namibia
 GROUPED = {  # by decimal mark
@@ -46,7 +47,10 @@ def typed_attribute(
 ) -> pa.Array:
     column = _without(column, MISSING)
     if is_list or _all_match(column, r"(?s:\[.*\])"):
-        return pa.array([cell and _members(cell) for cell in column.to_pylist()], pa.list_(pa.string()))
+        lists = pa.array([cell and _members(cell) for cell in column.to_pylist()], pa.list_(pa.string()))
+        members = lists.flatten()
+        are_floats = not is_code and _all_match(members, FLOAT) and not _all_match(members, "-?[0-9]+")
+        return lists.cast(pa.list_(pa.float64())) if are_floats else lists
     if _all_match(column, "true|false"):
         return pc.equal(pc.utf8_lower(column), "true")
     if is_code:

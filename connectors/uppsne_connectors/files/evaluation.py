@@ -26,7 +26,7 @@ def evaluate_files(
     keys, attributes = source.table
     embedding = read_vectors(vectors, keys)
     profile = {name: column for name, column in attributes.to_pydict().items() if name != label}
-    values = value_table(profile, source.categories)
+    values = value_table(profile, source.reading)
     profiles = ProfileEncoder().refit(values).encode(values, len(keys))
     scores: Scores = {}
     if label:

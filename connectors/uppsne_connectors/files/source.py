@@ -16,7 +16,7 @@ from uppsne_connectors.files.delimited import missing_column, read_delimited
 from uppsne_core.arrays import blocks
 from uppsne_core.data.keys import as_keys, check_unique
 from uppsne_core.data.links import Links
-from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import Size
 from uppsne_core.pipeline.protocols import Users
@@ -34,6 +34,8 @@ class FileOptions:
     ignore: Sequence[str] = ()
     categories: Sequence[str] = ()
     lists: Sequence[str] = ()
+    text: Sequence[str] = ()
+    directed: bool = False
     encoding: str | None = None
     decimal: str | None = None
     date_format: str | None = None
@@ -74,24 +76,26 @@ def read_keyed(path: Path, options: FileOptions) -> tuple[pa.Array, pa.Table]:
 
 
 class FileSource:
-    def __init__(self, users: Path, edges: Path, options: FileOptions = FileOptions()) -> None:
+    def __init__(self, users: Path, edges: Path | None, options: FileOptions = FileOptions()) -> None:
         if options.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {options.decimal!r}.")
         self._users, self._edges, self.options = users, edges, options
-        self.identity = json.dumps([str(users.resolve()), str(edges.resolve()), asdict(options)])
+        self.identity = json.dumps([str(users.resolve()), edges and str(edges.resolve()), asdict(options)])
         self.names: list[str] = []
-        self.categories = options.categories
+        self.reading, self.directed = Reading(options.categories, options.text), options.directed
 
     @cached_property
     def table(self) -> tuple[pa.Array, pa.Table]:
         """The users' keys and attributes."""
         options = self.options
         keys, table = read_keyed(self._users, options)
-        for name in [*options.ignore, *options.categories, *options.lists]:
+        for name in [*options.ignore, *options.categories, *options.lists, *options.text]:
             if name not in table.column_names:
                 raise missing_column(self._users, name, table.column_names)
         table = table.drop_columns(list(set(options.ignore)))
         for place, name in enumerate(table.column_names):
+            if name in options.text and name not in options.lists:
+                continue
             if not is_parquet(self._users) or (name in options.lists and not pa.types.is_nested(table[name].type)):
                 text, kind = (
                     table[name].cast(pa.string()).combine_chunks(),
@@ -107,13 +111,11 @@ class FileSource:
         sample = (
             attributes.take(list(range(0, len(keys), -(-len(keys) // 2000)))) if attributes.num_columns else attributes
         )
-        values = len(value_table(sample.to_pydict(), self.categories)) * len(keys) // max(len(sample), 1)
-        next(self.friendships())
-        edges = (
-            pq.read_metadata(self._edges).num_rows
-            if is_parquet(self._edges)
-            else self._edges.stat().st_size // BYTES_PER_EDGE
-        )
+        values = len(value_table(sample.to_pydict(), self.reading)) * len(keys) // max(len(sample), 1)
+        edges = 0
+        if path := self._edges:
+            next(self.friendships())
+            edges = pq.read_metadata(path).num_rows if is_parquet(path) else path.stat().st_size // BYTES_PER_EDGE
         return Size(users=len(keys), friendships=edges, values=values)
 
     def users(self) -> Iterator[Users]:
@@ -121,7 +123,7 @@ class FileSource:
         return (Users(keys[block], attributes[block].to_pydict()) for block in blocks(len(keys)))
 
     def friendships(self) -> Iterator[pa.Table]:
-        return self.edges_in(self._edges)
+        return self.edges_in(self._edges) if self._edges else iter(())
 
     def edges_in(self, path: Path) -> Iterator[pa.Table]:
         options = self.options
@@ -137,7 +139,7 @@ class FileSource:
 
     def numbered(self, path: Path | None = None) -> tuple[Links, int]:
         """The friendships in a file by the users' rows, and how many edges name an unknown user."""
-        return number_friendships(self.edges_in(path or self._edges), self.table[0])
+        return number_friendships(self.edges_in(path) if path else self.friendships(), self.table[0], self.directed)
 
     def _edge_keys(self, column: pa.Array, path: Path) -> pa.Array:
         keys = as_keys(column, f"The keys in {path}")

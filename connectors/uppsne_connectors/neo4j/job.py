@@ -4,7 +4,7 @@ from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sink import Neo4jSink
 from uppsne_connectors.neo4j.source import Neo4jSource
-from uppsne_core.pipeline.stages import Job
+from uppsne_core.pipeline.job import Job
 from uppsne_core.progress import Progress, quiet
 
 

@@ -78,7 +78,7 @@ class Loader:
         weigh = "" if friendships.weights is None else f"SET r.weight = {weight}"
         create, merge = (
             f"{ends} CREATE (a)-[r:{self._type}]->(b) {weigh}",
-            f"{ends} MERGE (a)-[r:{self._type}]-(b) {weigh}",
+            f"{ends} MERGE (a)-[r:{self._type}]-{'>' * friendships.directed}(b) {weigh}",
         )
 
         def send(batch: slice) -> None:

@@ -6,6 +6,7 @@ from uppsne_connectors.config import Config, GraphSettings
 
 RECORD_LABEL, ROW_LABEL = "UppsneOutput", "UppsneRow"
 CONSTRAINTS = {RECORD_LABEL: "uppsne_output_id", ROW_LABEL: "uppsne_row_id"}
+NO_TYPE = "UPPSNE_NO_RELATIONSHIPS"  # matches nothing
 RESERVED = {"all", "and", "any", "as", "case", "distinct", "false", "in", "is", "not", "null", "or", "true", "where"}
 
 
@@ -27,9 +28,10 @@ class GraphNames:
 
     def __init__(self, graph: GraphSettings) -> None:
         self.label, self.key = quoted(graph.label), quoted(graph.key)
-        self.friends = "|".join(map(quoted, graph.relationships))
+        self.friends = "|".join(map(quoted, graph.relationships)) or NO_TYPE
+        self.onwards = "->" if graph.directed else "-"  # ends the pattern of a link from a user
         self.counts = f"({graph.where}\n)" if graph.where else "true"
-        self.values = {name: f"u.{quoted(name)}" for name in graph.attributes} | {
+        self.values = {name: f"u.{quoted(name)}" for name in graph.properties} | {
             name: f"[(u)-[:{quoted(link.relationship)}]-(v:{quoted(link.label)}) | v.{quoted(link.property)}]"
             for name, link in graph.linked.items()
         }

@@ -17,7 +17,7 @@ def check_graph(database: Database, graph: GraphSettings, established: Collectio
     users = _check_keys(database, graph, names)
     for name in set(graph.relationships) - set(established):
         _require_type(database, name, f"(:{names.label})-[:{quoted(name)}]->(:{names.label})")
-    for name in set(graph.attributes) - set(established):
+    for name in set(graph.properties) - set(established):
         _require_property(database, f"(x:{names.label})", name, f"{graph.label} attribute")
     for name, link in graph.linked.items():
         if name not in established:

@@ -60,11 +60,14 @@ def _rows(model: ProfileMap, lineage: str) -> list[dict[str, Any]]:
     """A row for each column. The first bin of an attribute also holds the edges of all its bins."""
     rows: list[dict[str, Any]] = []
     edges: list[float] = []
+    lengths = Counter(column.attribute for column in model.encoder.columns if column.kind == Kind.VECTOR)
     for column in model.encoder.columns:
         prefix = f"{lineage}\n{column.attribute}\n{column.kind.name.lower()}\n"
-        if column.kind == Kind.CATEGORY:
-            text = column.text or ""
-            is_fraction = re.fullmatch(NUMBER, text) and not text.lstrip("-").isdigit()
+        if column.kind == Kind.VECTOR:
+            scaling = [column.centre, column.scale, float(lengths[column.attribute])]
+            rows.append({"id": f"{prefix}{column.text}", "edges": scaling})
+        elif (text := column.text) is not None:
+            is_fraction = column.kind == Kind.CATEGORY and re.fullmatch(NUMBER, text) and not text.lstrip("-").isdigit()
             rows.append({"id": prefix, "fraction": float(text)} if is_fraction else {"id": prefix + text})
         elif column.low is None:
             edges = []

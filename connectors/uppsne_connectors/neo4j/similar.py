@@ -7,7 +7,7 @@ from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.source import native
-from uppsne_core.data.profiles.values import tokens
+from uppsne_core.data.profiles.values import Kind, is_float_list, tokens, word_tokens
 from uppsne_core.errors import InputError
 
 
@@ -41,17 +41,21 @@ def describe(database: Database, config: Config, key: int | str, answers: list[A
     names = Names(config)
     query = (
         f"MATCH (me:{names.label} {{{names.key}: $key}}), (u:{names.label} {{{names.key}: $other}}) "
-        f"RETURN [{', '.join(names.values.values())}], EXISTS {{ (me)-[:{names.friends}]-(u) }}, "
+        f"RETURN [{', '.join(names.values.values())}], EXISTS {{ (me)-[:{names.friends}]{names.onwards}(u) }}, "
         f"COUNT {{ MATCH (me)-[:{names.friends}]-(both:{names.label})-[:{names.friends}]-(u) RETURN DISTINCT both }}"
     )
-    own, neighbours = _spelt(database.value(query, key=key, other=key)), []
+    own, neighbours = _spelt(config, database.value(query, key=key, other=key)), []
     for answer in answers:
         for profile, is_friend, mutual in database.read(query, key=key, other=answer["key"]):
-            common = [sorted(mine & theirs) for mine, theirs in zip(own, _spelt(profile), strict=True)]
+            common = [sorted(mine & theirs) for mine, theirs in zip(own, _spelt(config, profile), strict=True)]
             shared = {name: values for name, values in zip(names.values, common, strict=True) if values}
             neighbours.append(Neighbour(answer["key"], answer["cosine"], is_friend, mutual, shared))
     return neighbours
 
 
-def _spelt(profile: list[Any]) -> list[set[str]]:
-    return [{text or "" for _, text, _ in tokens(native(value), categorical=True)} for value in profile]
+def _spelt(config: Config, values: list[Any]) -> list[set[str]]:
+    profile = [
+        word_tokens(value) if name in config.graph.text else [] if is_float_list(value) else tokens(value, True)
+        for name, value in zip(config.graph.profile, map(native, values), strict=True)
+    ]
+    return [{text or "" for kind, text, _ in spelt if kind != Kind.PLACE} for spelt in profile]

@@ -14,7 +14,7 @@ from uppsne_connectors.neo4j.database import Database, TooLarge
 from uppsne_connectors.neo4j.names import GraphNames, quoted
 from uppsne_connectors.neo4j.preflight import check_graph
 from uppsne_core.data.keys import as_keys
-from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import Size
 from uppsne_core.pipeline.protocols import Users
@@ -23,6 +23,7 @@ FIRST_PAGE, LARGEST_PAGE = 500, 20_000  # users
 PAGE_ITEMS = 150_000  # values or friendships that a page aims for
 MONTH_SECONDS = 2_629_800
 SAMPLE = 2000
+LATER_SETTINGS = {"text", "directed"}  # left out of the identity while unset, so that a run from format 1 can go on
 
 
 def native(value: Any) -> Any:
@@ -41,9 +42,9 @@ def native(value: Any) -> Any:
 class Neo4jSource:
     def __init__(self, database: Database, graph: GraphSettings) -> None:
         self._database, self._graph, self._names = database, graph, GraphNames(graph)
-        self.identity = graph.model_dump_json()
+        self.identity = graph.model_dump_json(exclude=LATER_SETTINGS - graph.model_dump(exclude_defaults=True).keys())
         self.names = [*graph.relationships, *graph.profile]
-        self.categories = graph.categories
+        self.reading, self.directed = Reading([*graph.categories, *graph.linked], graph.text), graph.directed
 
     def check(self, established: Collection[str]) -> Size:
         names, users = self._names, check_graph(self._database, self._graph, established)
@@ -57,7 +58,7 @@ class Neo4jSource:
             f"RETURN collect([{', '.join(names.values.values())}])",
             share=SAMPLE / users,
         )
-        values = len(value_table(self._columns(sample), self.categories))  # which also refuses unusable types
+        values = len(value_table(self._columns(sample), self.reading))  # which also refuses unusable types
         return Size(users=users, friendships=round(edges * share), values=round(values * users / max(len(sample), 1)))
 
     def users(self) -> Iterator[Users]:

@@ -16,6 +16,8 @@ from uppsne_core.errors import InputError, suggest
 SAMPLE = 5000
 PEOPLE = re.compile(r"user|person|people|member|account|customer|profile", re.IGNORECASE)
 HOSTILE = re.compile(r"block|mute|report|ban|dislike|ignore|flag", re.IGNORECASE)
+ONE_WAY = re.compile(r"follow|subscri|trust|fan|endorse|watch", re.IGNORECASE)
+MUTUAL = re.compile(r"friend|married|sibling", re.IGNORECASE)
 KEY_NAME = re.compile(r"(^|_|(?-i:[a-z](?=[A-Z])))(id|uuid|uid|key)$", re.IGNORECASE)
 
 
@@ -36,10 +38,8 @@ def draft_config(database: Database, label: str | None = None) -> str:
     friends = {
         name: sorted({way.relationship for way in ways if way.label == name}) for name, ways in connections.items()
     }
-    if not any(friends.values()):
-        raise InputError(
-            "No label has relationships between its own nodes, so there are no friendships. Load some first."
-        )
+    if not any(counts.values()):
+        raise InputError("The database holds no users. Load some first.")
     label = max(friends, key=lambda name: (bool(friends[name]), bool(PEOPLE.search(name)), counts[name]))
 
     nodes = database.value(f"{_sample(label)} RETURN collect(properties(u))", share=SAMPLE / counts[label])
@@ -57,6 +57,10 @@ def draft_config(database: Database, label: str | None = None) -> str:
     for name in friends[label]:
         if name not in friendly:
             graph.add(tomlkit.comment(f"Left out {_spelt(name)}: it does not sound like friendship."))
+    if friendly:
+        graph.add("directed", _noted(*_direction(database, label, counts[label], friendly)))
+    else:
+        graph.add(tomlkit.comment("No user is linked to another yet, so the vectors come from shared values alone."))
     attributes = tomlkit.array()
     for name, verdict in sorted(advice.items(), key=lambda item: not item[1].use):
         if verdict.use:
@@ -66,6 +70,7 @@ def draft_config(database: Database, label: str | None = None) -> str:
     attributes.add_line(indent="")
     graph.add("attributes", attributes)
     graph.add("categories", _noted([name for name, verdict in advice.items() if verdict.is_code], "numeric codes"))
+    graph.add("text", _noted([name for name, verdict in advice.items() if verdict.is_text], "whose words count"))
     graph.add(tomlkit.comment('where = "u.active"  # a Cypher condition for who counts as a user'))
 
     links, taken = tomlkit.table(), set(advice)
@@ -98,6 +103,25 @@ def _connections(database: Database, label: str, count: int) -> list[Connection]
     ways = sorted(Connection(*record) for record in records)
     between_users = {way.relationship for way in ways if way.label == label}
     return [way for way in ways if way.label == label or way.relationship not in between_users]
+
+
+def _direction(database: Database, label: str, count: int, types: list[str]) -> tuple[bool, str]:
+    """Friendships are stored all once or all twice. Of links that go one way, only some are returned."""
+    shares = {
+        name: database.value(
+            f"{_sample(label)} CALL (u) {{ MATCH (u)-[:{quoted(name)}]->(v:{quoted(label)}) "
+            "WHERE u <> v RETURN v LIMIT 20 } "
+            f"RETURN avg(CASE WHEN EXISTS {{ (v)-[:{quoted(name)}]->(u) }} THEN 1.0 ELSE 0.0 END)",
+            share=SAMPLE / count,
+        )
+        or 0.0
+        for name in types
+    }
+    directed = all(
+        share < 0.98 and not MUTUAL.search(name) and (share > 0.02 or ONE_WAY.search(name))
+        for name, share in shares.items()
+    )
+    return directed, ", ".join(f"{share:.0%} of {name} is returned" for name, share in shares.items())
 
 
 def _key(label: str, columns: dict[str, list[Any]], indexes: dict[str, bool]) -> tuple[str, str]:
@@ -136,6 +160,7 @@ def _linked(database: Database, label: str, count: int, way: Connection) -> tupl
         )
         for name in sorted({name for nodes in lists for node in nodes for name in node})
     }
+    options = {name: advice for name, advice in options.items() if not advice.is_text}
     return max(options.items(), key=lambda item: (item[1].use, item[1].values, item[0] == "name"), default=None)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from uppsne_core.pipeline.figures import STAGES
+from uppsne_core.pipeline.figures import FASTRP, OURS, STAGES
 from uppsne_core.pipeline.states import Run, committed
 
 Chart = dict[str, Any]  # "shows" lists the values that the y-axis must reach; the default is 0
-RANKERS = ("vectors", "mutual friends", "profile only", "most popular")
+RANKERS = (OURS, FASTRP, "mutual friends", "profile only", "most popular")
 
 
 def check_value(run: Run, name: str) -> float | None:
@@ -36,7 +36,14 @@ def night_charts(history: list[Run]) -> list[Chart]:
         return (run.stages[stage].peak_bytes or 0) / 1e6 if run.done(stage) else None
 
     def recall(run: Run, ranker: str) -> float | None:
-        return run.figures.gate.recall.get(ranker) if run.figures.gate else None
+        return run.figures.gate.found(ranker) if run.figures.gate else None
+
+    def margin(run: Run, ranker: str) -> float | None:
+        found = run.figures.gate.recall.get(ranker) if run.figures.gate else None
+        return 2 * found.error if found and found.error else None
+
+    def foreseen(run: Run, name: str) -> float | None:
+        return run.figures.gate.foreseen.value if run.figures.gate and run.figures.gate.foreseen else None
 
     def size(run: Run, name: str) -> float:
         return committed(run.figures.encode).counts()[name]
@@ -46,12 +53,15 @@ def night_charts(history: list[Run]) -> list[Chart]:
 
     charts = [
         chart("Held-out friends in the top ten", recall, RANKERS, format=".0%"),
+        chart("New friendships that the run before had in the top ten", foreseen, ("foreseen",), format=".0%"),
         chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", shows=[0.99, 1]),
         chart("Users and friendships", size, ("users", "friendships"), format="~s"),
         chart("Vectors written", written, ("written",), format="~s", bars=True),
         chart("Seconds per stage", seconds, STAGES, bars=True),
         chart("Peak memory per stage, MB", megabytes, STAGES),
     ]
+    for series in charts[0]["series"][:2]:
+        series["error_y"] = {"array": [margin(run, series["name"]) for run in runs], "thickness": 1, "width": 2}
     return [each for each in charts if any(y is not None for series in each["series"] for y in series["y"])]
 
 

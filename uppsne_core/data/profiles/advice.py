@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from uppsne_core.data.profiles.values import Kind, UnusableValue, tokens
+from uppsne_core.data.profiles.encoder import ProfileEncoder
+from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.values import Kind, UnusableValue, is_float_list, tokens, word_tokens
 
 NAME_RULES = {
     "it looks like a secret": "password|passwd|pwd|pass|passcode|passphrase|secret|token|hash|salt|apikey"
@@ -20,6 +22,13 @@ VALUE_RULES = {
     r"|(?=.*\d)(?=.*[a-z])[a-z0-9+/=]{32,}",
 }
 PERSONAL_NAME = re.compile(r"(first|last|full|given|family|middle|sur|user|nick|display|screen)? ?name")
+TEXT_NAME = re.compile(r"\b(bio|biography|about|description|headline|summary|title|tagline|motto|text|intro)\b")
+CONTACT_IN_TEXT = re.compile(
+    r"\S+@\S+\.\w|\+\d[\d ()./-]{7,}|\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
+    r"|\b\d+,? (\w+ ){1,3}(street|st|road|rd|avenue|ave|lane|drive|boulevard|blvd)\b",
+    re.IGNORECASE,
+)
+EMBEDDING_OF_GRAPH = r"^(embedding|vector|emb)s?$|fast ?rp|node ?2 ?vec|sage|hash ?gnn|graph"
 CODE = re.compile(r"\b(zip|zipcode|postcode|postal|plz|code|id|type|status|category)\b")
 
 
@@ -28,6 +37,7 @@ class Advice(NamedTuple):
     note: str
     values: int = 0
     is_code: bool = False
+    is_text: bool = False
 
 
 def advise(name: str, column: Sequence[Any]) -> Advice:
@@ -38,21 +48,46 @@ def advise(name: str, column: Sequence[Any]) -> Advice:
     if PERSONAL_NAME.fullmatch(words):
         return Advice(False, "it is a personal name")
     held = [value for value in column if value is not None]
+    if 2 * len(floats := [value for value in held if is_float_list(value)]) > len(held):
+        components = ProfileEncoder().refit(value_table({name: floats})).where(lambda c: c.kind == Kind.VECTOR).sum()
+        if components and re.search(EMBEDDING_OF_GRAPH, words):
+            return Advice(False, "it is a vector that may have been made from the friendships")
+        if components:
+            return Advice(True, f"vector, {len(floats) / len(column):.0%} of users, {components} numbers")
     lists = [value for value in held if isinstance(value, list) and value]
-    if lists and all(len(value) == len(lists[0]) >= 8 and isinstance(value[0], float) for value in lists):
-        return Advice(False, "it is a vector")
     texts = [
         text for value in held for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)
     ]
-    if texts and sum(len(text.split()) for text in texts) > 6 * len(texts):
-        return Advice(False, "it is free text")
     for reason, pattern in VALUE_RULES.items():
         if sum(bool(re.fullmatch(pattern, text.strip().lower())) for text in texts) > len(texts) / 10:
             return Advice(False, reason)
+    if _is_prose(words, texts):
+        return _by_words(words, texts, column)
     try:
         return _by_values([tokens(value) for value in column], bool(lists), bool(CODE.search(words)), words)
     except UnusableValue as error:
         return Advice(False, f"its type, {error}, cannot be used")
+
+
+def _is_prose(words: str, texts: list[str]) -> bool:
+    """Long texts, texts past the limit of a category, or short ones that are named as prose and seldom repeat."""
+    mean_words = sum(len(text.split()) for text in texts) / max(len(texts), 1)
+    unspaced = 2 * sum(not text.isascii() and len(text) > 20 * len(text.split()) for text in texts) > len(texts)
+    return mean_words > 6 or unspaced or (bool(TEXT_NAME.search(words)) and 2 * len(set(texts)) > len(texts))
+
+
+def _by_words(words: str, texts: list[str], column: Sequence[Any]) -> Advice:
+    if re.search(r"names?\b", words):
+        return Advice(False, "it may hold personal names")
+    if sum(bool(CONTACT_IN_TEXT.search(text[:1000])) for text in texts) > len(texts) / 10:
+        return Advice(False, "it is free text that holds contact details")
+    spelt = [word_tokens(value) if isinstance(value, str | list) else [] for value in column]
+    shared = sum(count > 1 for count in Counter(token for user in spelt for token in user).values())
+    if not shared:
+        return Advice(False, "it is free text in which no two users share a word")
+    return Advice(
+        True, f"text, {sum(map(bool, spelt)) / len(spelt):.0%} of users, {shared:,} words", shared, is_text=True
+    )
 
 
 def _by_values(spelt: list[list[Any]], is_list: bool, sounds_like_code: bool, words: str) -> Advice:
@@ -63,9 +98,11 @@ def _by_values(spelt: list[list[Any]], is_list: bool, sounds_like_code: bool, wo
     is_code = kind == Kind.NUMBER and sounds_like_code
     shared = sum(count for count in counts.values() if count > 1) / counts.total()
     if (kind == Kind.CATEGORY or is_code or words.endswith(("number", " no"))) and shared < 0.05:
-        return Advice(False, "hardly any two users share a value, as with an identifier or free text")
+        return Advice(False, "hardly any two users share a value, as with an identifier")
     coverage = sum(map(bool, spelt)) / len(spelt)
     if len(counts) == 1 and coverage == 1:
         return Advice(False, "everyone has the same value")
+    if kind == Kind.PLACE:
+        return Advice(True, f"point, {coverage:.0%} of users")
     described = "list" if is_list else "code" if is_code else kind.name.lower()
     return Advice(True, f"{described}, {coverage:.0%} of users, {len(counts):,} values", len(counts), is_code)

@@ -1,14 +1,14 @@
 """Profiles as a long table with one row for each value, which holds any mixture of types."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
 
-from uppsne_core.data.profiles.values import Token, UnusableValue, tokens
+from uppsne_core.data.profiles.values import Kind, Token, UnusableValue, is_float_list, tokens, word_tokens
 from uppsne_core.errors import InputError
 
 SCHEMA = pa.schema(
@@ -22,30 +22,53 @@ SCHEMA = pa.schema(
 )
 
 
-def value_table(
-    columns: Mapping[str, Sequence[Any]], categories: Collection[str] = (), first_user: int = 0
-) -> pa.Table:
+class Reading(NamedTuple):
+    """The attributes that the settings single out."""
+
+    categories: Collection[str] = ()  # whose numbers are codes
+    text: Collection[str] = ()  # whose words count
+
+
+PLAIN = Reading()
+
+
+def value_table(columns: Mapping[str, Sequence[Any]], reading: Reading = PLAIN, first_user: int = 0) -> pa.Table:
     """Spell out raw attribute columns, whose rows are the users from `first_user` on."""
-    users: list[int] = []
-    found: list[Token] = []
-    counts = []
-    for name, column in columns.items():
-        before, categorical = len(found), name in categories
+    names, parts = pa.array(list(columns), pa.string()), [SCHEMA.empty_table()]
+    for code, (name, column) in enumerate(columns.items()):
         try:
-            for user, value in enumerate(column, first_user):
-                if value is not None:
-                    spelt = tokens(value, categorical)
-                    found += spelt
-                    users += [user] * len(spelt)
+            spelt = _spell(enumerate(column, first_user), name in reading.categories, name in reading.text)
         except UnusableValue as error:
             raise InputError(
                 f"Attribute {name!r} holds a value of type {error}, which cannot be used. "
-                "Leave the attribute out, or store it as text, numbers, dates or lists of those."
+                "Leave the attribute out, or store it as text, numbers, dates, points or lists of those."
             ) from None
-        counts.append(len(found) - before)
-    codes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    attributes = pa.DictionaryArray.from_arrays(codes, pa.array(list(columns), pa.string()))
-    return pa.table([users, attributes, *([token[part] for token in found] for part in range(3))], schema=SCHEMA)
+        for users, *rest in spelt:
+            attribute = pa.DictionaryArray.from_arrays(np.full(len(users), code, np.int32), names)
+            parts.append(pa.table([users, attribute, *rest], schema=SCHEMA))
+    return pa.concat_tables(parts)
+
+
+def _spell(values: Iterable[tuple[int, Any]], is_code: bool, is_text: bool) -> list[list[Any]]:
+    """The users, kinds, texts and numbers: first of the tokens, and then of the lists of floats."""
+    users: list[int] = []
+    found: list[Token] = []
+    floats = {}
+    for user, value in values:
+        if value is None:
+            continue
+        if not (is_code or is_text) and is_float_list(value):
+            floats[user] = value
+        else:
+            spelt = word_tokens(value) if is_text else tokens(value, is_code)
+            found += spelt
+            users += [user] * len(spelt)
+    parts: list[list[Any]] = [[users, *([token[part] for token in found] for part in range(3))]]
+    if floats:
+        owners = np.repeat(np.array(list(floats), np.int32), list(map(len, floats.values())))
+        kinds, numbers = np.full(len(owners), Kind.VECTOR, np.int8), np.concatenate(list(floats.values()), dtype=float)
+        parts.append([owners, kinds, pa.nulls(len(owners), pa.string()), numbers])
+    return parts
 
 
 def raw_columns(profiles: Any) -> tuple[dict[str, Sequence[Any]], int]:

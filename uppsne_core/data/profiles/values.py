@@ -18,12 +18,17 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
+from uppsne_core.data.profiles.places import squares
+from uppsne_core.data.profiles.words import words
+
 NUMBER = r"-?(0|[1-9][0-9]{0,29})([.][0-9]+)?(e[+-][0-9]{1,3})?"  # "007" is a code, not a number
 DATE = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([t ][0-9]{2}:.*)?"
 SPACES = "\t\n\r"
 INVISIBLE = "\u200b\ufeff"
 LONGEST_TEXT = 200  # characters; Neo4j's index keys are limited in size, and longer text is prose
 LARGEST_EXACT = 2**53
+
+LISTS = list, tuple, set, frozenset, np.ndarray
 
 _is_number, _is_date = re.compile(NUMBER).fullmatch, re.compile(DATE).fullmatch
 _BLANKS = str.maketrans(SPACES, " " * len(SPACES), INVISIBLE)
@@ -34,9 +39,12 @@ class Kind(IntEnum):
     CATEGORY = 0
     NUMBER = 1
     DATE = 2
+    WORD = 3
+    PLACE = 4
+    VECTOR = 5  # a member of a list of floats
 
 
-Token = tuple[Kind, str | None, float | None]  # a category has text; a number or a date has a number
+Token = tuple[Kind, str | None, float | None]  # a category, a word or a square has text; the rest, a number
 
 
 class UnusableValue(Exception):
@@ -47,13 +55,30 @@ def tokens(value: Any, categorical: bool = False) -> list[Token]:
     """What a raw value says about a user. Members of a list are always categories."""
     if isinstance(value, str):
         token = _text_token(value, categorical)
-    elif type(value) in (list, tuple, set, frozenset, np.ndarray):
+    elif type(value) in LISTS:
         with suppress(TypeError):  # most lists hold only text, and this is several times faster
             return list(filter(None, dict.fromkeys(map(_text_token, value, repeat(True)))))
         return list(dict.fromkeys(token for member in value for token in tokens(member, categorical=True)))
+    elif isinstance(value, tuple | dict) and (held := squares(value)) is not None:
+        return [(Kind.PLACE, square, None) for square in held]
     else:
         token = _token(value, categorical)
     return [token] if token else []
+
+
+def word_tokens(value: Any) -> list[Token]:
+    """The same for an attribute whose words count."""
+    if type(value) in LISTS:
+        return list(dict.fromkeys(token for member in value for token in word_tokens(member)))
+    return [(Kind.WORD, word, None) for word in words(value)] if isinstance(value, str) else tokens(value, True)
+
+
+def is_float_list(value: Any) -> bool:
+    """Whether a value may be a vector. The encoder decides, as it sees the whole attribute."""
+    if type(value) not in (list, tuple, np.ndarray) or len(value) < 2 or isinstance(value[0], str):
+        return False
+    types = set(map(type, value))
+    return types <= {float, np.float64, np.float32, np.float16, int} and types != {int}
 
 
 def normal_text(text: str) -> str:

@@ -1,70 +1,113 @@
-"""How `joint` starts, steps and finishes."""
+"""`joint` as the training loop and the tuning see it."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
+import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Floats, Ints, blocks
+from uppsne_core.arrays import Flags, Ints
 from uppsne_core.data.dataset import Dataset
-from uppsne_core.data.graph import Graph
-from uppsne_core.methods.chunks import Chunk, Step, Update
-from uppsne_core.methods.interface import Method, Runner, for_kernels, random_model
+from uppsne_core.data.graph import IN, OUT, Graph
+from uppsne_core.data.sparse import SparseRows
+from uppsne_core.methods.chunks import Chunk, Update
+from uppsne_core.methods.interface import Method, Prepared, Runner, for_kernels
+from uppsne_core.methods.joint import start
+from uppsne_core.methods.joint.finish import Finisher
+from uppsne_core.methods.joint.means import JointModel, free_length
 from uppsne_core.methods.joint.parameters import JointParameters
-from uppsne_core.methods.joint.smoothing import lean, sketch, smooth
 from uppsne_core.methods.joint.step import step
-from uppsne_core.methods.model import Model
+from uppsne_core.methods.trials import Changes
 
-JointModel = Model[JointParameters]
+BLANK_SHARE = 0.05  # users with no friends and no look-alikes are all alike, so this many stand for them
+LEAST_SHARE = 0.05  # look-alikes who would count for less than this of a user's friends are not looked for
 
 
 class Joint(Method[JointParameters]):
-    """Its table `denominators` holds each user's softmax denominator, as of their last steps."""
+    """Its tables hold the `latents`, which training moves, and each user's softmax `denominators`."""
 
     free_vectors = True
-    wide_tables = 1
+    wide_tables = 2
+
+    def defaults(self, data: Dataset) -> Changes:
+        """With about one friend each or fewer, shared values teach more than friendships do.
+
+        In a large graph μ learns from a sample, and needs longer steps to come as far.
+        """
+        given, n_users = JointParameters(), data.graph.n_users
+        thinness = 1 / (1 + (len(data.graph.indices) / n_users) ** 4)
+        mu_rate = given.mu_rate * max(1 + 1.7 * thinness, given.mu_share(n_users) ** -0.5)
+        return {"shared_weight": round(given.shared_weight + 10 * thinness, 2), "mu_rate": round(mu_rate, 3)}
+
+    def alternatives(self, given: JointParameters, data: Dataset) -> Iterator[Changes]:
+        yield {"rounds": 120, "user_rate": 0.11, "mu_rate": round(0.7 * given.mu_rate, 3), "expansion": 1.0}
+        yield {"inverse_temperature": 12.0, "newcomer_inverse_temperature": 12.0, "profile_prior": 0.5}
+        if data.encoder.columns:
+            yield {"profile_prior": 1.8}
+            yield {"shared_weight": 3.0 if given.shared_weight < 1 else 0.01}
+        if len(data.graph.directions):
+            yield {"one_way_boost": 0.0}
+        yield {"far_share": 0.35, "inverse_temperature": 24.0}
+
+    def finishes(self, data: Dataset) -> Changes:
+        steps = {"far_lean": 0.3, "near_lean": 0.3, "profile_lean": 0.25, "centre_lean": 0.25}
+        return steps | ({"follower_lean": 0.4} if len(data.graph.directions) else {})
 
     def start(
-        self, data: Dataset, hyperparameters: JointParameters, dimensions: int, seed: int, runner: Runner
+        self, data: Dataset, given: JointParameters, dimensions: int, seed: int, runner: Runner, like: JointModel | None
     ) -> JointModel:
-        """Vectors start at the profile's map, leaning towards a sketch of the graph."""
-        rng, phases, n_users = np.random.default_rng(seed), dimensions // 2, data.graph.n_users
-        block, amplitudes = max(1, int(phases * hyperparameters.block_share)), np.empty(phases, np.float32)
-        amplitudes[:block] = hyperparameters.block_amplitude / block**0.5
-        amplitudes[block:] = ((1 - hyperparameters.block_amplitude**2) / (phases - block)) ** 0.5
-        model = random_model(data, hyperparameters, amplitudes, block, rng, denominators=np.zeros(n_users, np.float32))
-        drawn = sketch(data.graph, 2 * (phases - block), hyperparameters.sketch_steps, rng, runner)
-        for users in blocks(n_users):
-            lean(model, users, hyperparameters.sketch_weight * drawn[users])
-        return model
+        return start.start(data, given, dimensions, seed, runner, like)
 
     def restart(self, model: JointModel, data: Dataset, chosen: Flags, runner: Runner) -> None:
-        smooth(model, data.graph, chosen * np.float32(3), runner)
+        start.restart(model, data.graph, chosen, runner)
 
-    def step(self, model: JointModel, data: Dataset) -> Step:
-        given = model.hyperparameters
-        crowding = max(np.count_nonzero(data.graph.degrees) / given.centre_fades_from, 1)
-        record = for_kernels(given.model_copy(update={"centre_prior": given.centre_prior / crowding}))
-        fourier = data.profile_rows, model.map.mu, model.map.amplitudes, model.block
+    def prepare(self, model: JointModel, data: Dataset, later: bool) -> Prepared:
+        given, degrees = model.hyperparameters, data.graph.degrees
+        graph = boost_one_way_links(data.graph, given.one_way_boost)
+        alike = data.look_alikes(LEAST_SHARE * degrees < given.shared_weight)
+        record = for_kernels(as_used(model, later))
+        fourier = data.profile_rows, SparseRows.of(alike), model.map.mu, model.map.amplitudes, model.block
 
         def run(chunk: Chunk) -> Update:
-            vectors, denominators, squares, gradients, loss = step(
-                data.graph, *fourier, model.vectors, model.tables["denominators"], record, chunk
+            latents, denominators, squares, gradients, loss = step(
+                graph, *fourier, model.tables["latents"], model.tables["denominators"], record, chunk
             )
-            return Update(vectors, {"denominators": denominators}, squares, gradients, loss)
+            gradients[data.probes[chunk.users[: len(gradients)]]] = 0
+            return Update({"latents": latents, "denominators": denominators}, squares, gradients, loss)
 
-        return run
+        walks: Ints = np.minimum(given.walks, degrees) + np.where(degrees > 0, given.far_walks, 0)
+        adjacency = data.graph.matrix() + sp.diags_array(degrees == 0, dtype=np.float32) @ alike
+        members = np.diff(adjacency.indptr) > 0
+        members[np.flatnonzero(~members)[: int(BLANK_SHARE * members.sum())]] = True
+        return Prepared(run, members, walks, adjacency)
 
-    def finish(self, model: JointModel, data: Dataset, effort: Floats, runner: Runner) -> None:
-        """Smooth, then map the profile block and the friendless users with the final μ."""
-        given, graph, width = model.hyperparameters, data.graph, 2 * model.block
-        smooth(model, graph, effort * given.smoothing / (graph.strength + given.smoothing_easing), runner)
-        connected = graph.degrees > 0
-        for users in blocks(graph.n_users):
-            mapped = model.map(data.profiles[users])
-            mapped[connected[users], width:] = model.vectors[users][connected[users], width:]
-            model.vectors[users] = mapped
+    def finisher(
+        self, model: JointModel, data: Dataset, runner: Runner, remember: bool = False
+    ) -> Callable[[JointParameters], None]:
+        return Finisher(model, data, runner, remember)
 
-    def walks(self, hyperparameters: JointParameters, graph: Graph) -> Ints:
-        most = super().walks(hyperparameters, graph)
-        return most if len(graph.weights) else np.minimum(most, graph.degrees)
+
+def as_used(model: JointModel, later: bool) -> JointParameters:
+    """The hyperparameters for tonight, and for the true lengths of a vector's parts."""
+    given, free = model.hyperparameters, float(free_length(model)) ** 2
+    block = (1 - free) / given.block_amplitude**2
+    changes = {name: getattr(given, name) / free for name in ("inverse_temperature", "newcomer_inverse_temperature")}
+    changes["block_inverse_temperature"] = given.block_inverse_temperature * block
+    return given.model_copy(update=changes | ({"expansion": given.later_expansion} if later else {}))
+
+
+def boost_one_way_links(graph: Graph, boost: float) -> Graph:
+    """A follower is the likeliest user to be followed next, the more so for those who have followed back before."""
+    if not (boost and len(graph.directions)):
+        return graph
+    rows, mutual = np.repeat(np.arange(graph.n_users, dtype=np.int32), graph.degrees), graph.directions == IN | OUT
+    returned, followers = (
+        np.bincount(rows[kind], minlength=graph.n_users) for kind in (mutual, graph.directions != OUT)
+    )
+    follows_back = (returned + 2 * returned.sum() / followers.sum()) / (followers + 2)
+    followed, matrix = np.where(graph.directions == IN, rows, graph.indices), graph.matrix()
+    matrix.data = matrix.data * np.where(mutual, 1, 1 + boost * follows_back[followed])
+    matrix.data /= matrix.data.mean()
+    return Graph.weighted(matrix, graph.directions)
 
 
 METHOD = Joint()

@@ -9,33 +9,41 @@ from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel, leaf
 from uppsne_core.compiled.primitives import add_scaled, dot, exp, f32, prefetch, set_scaled, total_of
 from uppsne_core.data.graph import Graph
+from uppsne_core.data.sparse import SparseRows
 from uppsne_core.methods.joint.parameters import JointParameters
 from uppsne_core.methods.negatives import Negatives, scale_score
-from uppsne_core.methods.walks import short_walks
+from uppsne_core.methods.walks import short_walks, two_steps
 
 BLOCK_STRIDE = 6  # the profile block's softmax is nearly flat, so every sixth negative estimates it well
 
 
 @leaf
-def add_means(vectors: Floats, met: Ints, starts: Ints, means: Floats) -> None:
+def add_means(vectors: Floats, met: Ints, shares: Floats, starts: Ints, means: Floats) -> None:
     for slot in range(len(means)):
-        share = f32(1) / f32(starts[slot + 1] - starts[slot])
         for k in range(starts[slot], starts[slot + 1]):
             prefetch(vectors[met[min(k + 6, len(met) - 1)]])
-            add_scaled(means[slot], share, vectors[met[k]])
+            add_scaled(means[slot], shares[k], vectors[met[k]])
 
 
 @kernel
-def attraction(graph: Graph, vectors: Floats, users: Ints, stream: int, walks: int) -> Floats:
-    """The mean vector of the friends whom each user's walks reach."""
-    met = np.empty(len(users) * walks, np.int32)
+def attraction(graph: Graph, vectors: Floats, users: Ints, stream: int, given: JointParameters) -> Floats:
+    """The mean vector of those whom each user's walks reach: their friends, and for `far_share` friends of friends."""
+    far = given.far_walks
+    met, shares = np.empty(len(users) * (given.walks + far), np.int32), np.empty(len(users) * (given.walks + far), f32)
     starts = np.zeros(len(users) + 1, np.int64)
     for user in users:
         prefetch(graph.indices[graph.indptr[user] : graph.indptr[user + 1]][:64])
     for slot in range(len(users)):
-        starts[slot + 1] = starts[slot] + short_walks(graph, users[slot], stream, walks, met[starts[slot] :])
+        first = starts[slot + 1] = starts[slot]
+        if graph.indptr[users[slot]] == graph.indptr[users[slot] + 1]:
+            continue
+        last = first + short_walks(graph, users[slot], stream, given.walks, met[first:], shares[first:])
+        set_scaled(shares[first:last], f32(1 - given.far_share) / total_of(shares[first:last]), shares[first:last])
+        two_steps(graph, users[slot], stream, met[last : last + far])
+        shares[last : last + far] = given.far_share / given.far_walks
+        starts[slot + 1] = last + far
     means = np.zeros((len(users), vectors.shape[1]), f32)
-    add_means(vectors, met[: starts[-1]], starts, means)
+    add_means(vectors, met[: starts[-1]], shares, starts, means)
     return means
 
 
@@ -75,26 +83,49 @@ def repulsion(
     """The push from negatives on each user, and each user's softmax denominator.
 
     Part of the push comes from the user's own softmax. The rest comes from the user's place in the negatives'
-    softmaxes, whose denominators `denominators` remembers from their last steps.
+    softmaxes, whose `denominators` are remembered from their last steps. A user without friends is pushed only as far
+    as those softmaxes favour them over a typical user, as they would a blank profile in the middle of everyone.
     """
     scores = affinities(own, others, negatives.weights, given.inverse_temperature)
-    count = len(negatives.users)
-    pressure = np.zeros(count, f32)
+    count, power = len(negatives.users), f32(given.degree_power)
+    pressure, typical = np.zeros(count, f32), f32(1e-25)
     for k in range(count):
-        negative = negatives.users[k]
-        if denominators[negative] > 0:
-            pressure[k] = graph.strength[negative] / denominators[negative]
+        if denominators[negatives.users[k]] > 0:
+            pressure[k] = graph.strength[negatives.users[k]] ** power
+            typical += pressure[k] * negatives.weights[k] / count
+            pressure[k] /= denominators[negatives.users[k]]
     totals = np.empty(len(users), f32)
     for slot in range(len(users)):
         user, row = users[slot], scores[slot]
         discount_friends(graph, user, negatives, f32(given.friend_weight), row)
-        total = total_of(row) + f32(1e-25)
-        theirs = min(f32(1) / graph.strength[user], f32(given.most_repulsion) / (dot(row, pressure) + f32(1e-25)))
-        mine, theirs = f32(given.query_share) / total, f32(1 - given.query_share) * theirs
+        totals[slot], favour = total_of(row) + f32(1e-25), dot(row, pressure) + f32(1e-25)
+        if graph.indptr[user] < graph.indptr[user + 1]:
+            mine = f32(given.query_share) / totals[slot]
+            theirs = f32((1 - given.query_share) * min(favour / graph.strength[user] ** power, given.most_repulsion))
+        else:
+            mine, theirs = f32(0), f32(min(max(float(favour / typical) - given.crowding_from, 0), given.most_repulsion))
         for k in range(count):
-            row[k] *= mine + theirs * pressure[k]
-        totals[slot] = total
+            row[k] *= mine + theirs * (pressure[k] / favour)
     return np.dot(scores, others), totals
+
+
+@kernel
+def newcomer_goals(
+    graph: Graph, look_alikes: SparseRows, vectors: Floats, users: Ints, means: Floats, given: JointParameters
+) -> Floats:
+    """Whom each user's profile should find: their friends, and look-alikes who count for `shared_weight` friends."""
+    goals = means[: len(users)].copy()
+    for slot in range(len(users)):
+        user = users[slot]
+        entries = slice(look_alikes.indptr[user], look_alikes.indptr[user + 1])
+        others, weights = look_alikes.indices[entries], look_alikes.data[entries]
+        if len(others):
+            share = given.shared_weight / (given.shared_weight + graph.indptr[user + 1] - graph.indptr[user])
+            each = f32(share) / total_of(weights)
+            set_scaled(goals[slot], f32(1 - share), goals[slot])
+            for k in range(len(others)):
+                add_scaled(goals[slot], each * weights[k], vectors[others[k]])
+    return goals
 
 
 @kernel
@@ -107,20 +138,12 @@ def newcomer_gradients(
     given: JointParameters,
     learners: int,
 ) -> Floats:
-    """Gradients of the first `learners` rows of `mapped`, as queries that must find their friends.
-
-    They compete with negatives and with the other rows of `mapped`, which stand for the partition's friendless users.
-    """
-    share = given.newcomer_share * negatives.partition_share * len(others) / len(mapped)
+    """Gradients of the first `learners` rows of `mapped`, as queries that must find their goals among the negatives."""
     scores = affinities(mapped[:learners], others, negatives.weights, given.newcomer_inverse_temperature)
-    crowd = affinities(mapped[:learners], mapped, np.full(len(mapped), share, f32), given.newcomer_inverse_temperature)
     for slot in range(learners):
         scale_score(negatives, users[slot], f32(0), scores[slot])
-        crowd[slot, slot] = 0
-        scale = f32(1) / (total_of(scores[slot]) + total_of(crowd[slot]) + f32(1e-25))
-        set_scaled(scores[slot], scale, scores[slot])
-        set_scaled(crowd[slot], f32(2) * scale, crowd[slot])  # each pair pushes from both ends
-    gradients: Floats = means[:learners] - np.dot(scores, others) - np.dot(crowd, mapped)
+        set_scaled(scores[slot], f32(1) / (total_of(scores[slot]) + f32(1e-25)), scores[slot])
+    gradients: Floats = means[:learners] - np.dot(scores, others)
     return gradients
 
 

@@ -11,7 +11,13 @@ from uppsne_core.data.graph import Graph
 from uppsne_core.data.sparse import SparseRows
 from uppsne_core.methods.chunks import Chunk
 from uppsne_core.methods.fourier import fourier_map, to_phases
-from uppsne_core.methods.joint.objective import attraction, block_gradients, newcomer_gradients, repulsion
+from uppsne_core.methods.joint.objective import (
+    attraction,
+    block_gradients,
+    newcomer_goals,
+    newcomer_gradients,
+    repulsion,
+)
 from uppsne_core.methods.joint.parameters import JointParameters
 
 
@@ -29,6 +35,7 @@ def turn(vector: Floats, gradient: Floats, length: np.float32, rate: float, squa
 def step(
     graph: Graph,
     profiles: SparseRows,
+    look_alikes: SparseRows,
     mu: Floats,
     amplitudes: Floats,
     block: int,
@@ -44,36 +51,38 @@ def step(
     phase_gradients = np.empty((learners, mu.shape[1]), f32)
     own, others = gather(vectors, users), gather(vectors, negatives.users)
     mapped = fourier_map(profiles, mu, amplitudes, users)
-    means = attraction(graph, vectors, users, stream, given.walks)
+    means = attraction(graph, vectors, users, stream, given)
     pushes, totals = repulsion(graph, own, others, denominators, users, negatives, given)
 
-    free_gradients = newcomer_gradients(mapped, means, others, users, negatives, given, learners)
+    goals = newcomer_goals(graph, look_alikes, vectors, users[:learners], means, given)
+    free_gradients = newcomer_gradients(mapped, goals, others, users, negatives, given, learners)
     own_gradients = block_gradients(
-        mapped[:learners], means[:learners], others, negatives.weights, width, given.block_inverse_temperature
+        mapped[:learners], goals, others, negatives.weights, width, given.block_inverse_temperature
     )
     for slot in range(learners):
-        weight = np.sqrt(graph.strength[users[slot]])
+        user = users[slot]
+        if graph.indptr[user] == graph.indptr[user + 1]:
+            if look_alikes.indptr[user] == look_alikes.indptr[user + 1]:
+                free_gradients[slot], own_gradients[slot] = 0, 0
+            add_scaled(free_gradients[slot], f32(-given.crowding_weight), pushes[slot])
+        weight = graph.strength[user] ** f32(given.mu_weight_power)
         to_phases(own_gradients[slot], mapped[slot, :width], f32(1), phase_gradients[slot, :block])
         to_phases(free_gradients[slot, width:], mapped[slot, width:], weight, phase_gradients[slot, block:])
 
-    centre, prior = np.zeros(vectors.shape[1], f32), np.empty(vectors.shape[1], f32)
-    centre[::2] = amplitudes
-    length = np.sqrt(dot(amplitudes[block:], amplitudes[block:]))
-    loss = 0.0
+    length, loss = np.sqrt(dot(amplitudes[block:], amplitudes[block:])), 0.0
     for slot in range(len(users)):
         user, gradient, vector = users[slot], means[slot], new_vectors[slot]
+        set_scaled(vector, f32(1), mapped[slot])
+        if graph.indptr[user] == graph.indptr[user + 1]:  # without friends a user stays at the map, and seeks nobody
+            new_denominators[slot] = 0
+            continue
         loss += given.inverse_temperature * (1 - dot(own[slot], gradient)) + np.log(totals[slot] / len(others))
-        strength = graph.strength[user]
-        add_scaled(gradient, f32(-1), pushes[slot])
-        set_scaled(prior, f32(given.centre_prior / (strength + given.centre_easing) ** 2), centre)
-        add_scaled(prior, f32(given.profile_prior / strength), mapped[slot])
-        goal = prior[width:]
-        distance = 1 - dot(goal, own[slot, width:]) / (length * np.sqrt(dot(goal, goal)) + 1e-20)
-        add_scaled(gradient, f32(min(1, distance / given.prior_slack)), prior)
-        set_scaled(vector, f32(1), own[slot])
-        set_scaled(vector[:width], f32(1), mapped[slot, :width])
-        turn(vector[width:], gradient[width:], length, rates[slot], squares[slot])
-        new_denominators[slot] = (
-            f32(0.5) * (denominators[user] + totals[slot]) if denominators[user] > 0 else totals[slot]
-        )
+        add_scaled(gradient, f32(-given.expansion), pushes[slot])
+        distance = 1 - dot(mapped[slot, width:], own[slot, width:]) / length**2
+        prior = given.profile_prior / graph.strength[user] ** f32(given.prior_power)
+        add_scaled(gradient, f32(min(1, distance / given.prior_slack) * prior), mapped[slot])
+        set_scaled(vector[width:], f32(1), own[slot, width:])
+        turn(vector[width:], gradient[width:], length, length * rates[slot], squares[slot])
+        last = denominators[user]
+        new_denominators[slot] = f32(0.5) * (last + totals[slot]) if last > 0 else totals[slot]
     return new_vectors, new_denominators, squares, phase_gradients, loss

@@ -1,7 +1,7 @@
 MATCH (me:<label> {<key>: $key}) WHERE me.<vector> IS NOT NULL
-WITH me, 100 + COUNT { (me)-[:<friends>]-() } AS wanted
+WITH me, 100 + COUNT { (me)-[:<friends>]<onwards>() } AS wanted
 CALL db.index.vector.queryNodes(<index>, wanted, me.<vector>) YIELD node, score
-WHERE node <> me AND NOT EXISTS { (me)-[:<friends>]-(node) }
+WHERE node <> me AND NOT EXISTS { (me)-[:<friends>]<onwards>(node) }
 WITH me, node, score ORDER BY score DESC LIMIT 30
 WITH node, score, COUNT {
   MATCH (node)-[:<friends>]-(both:<label>)-[:<friends>]-(me) RETURN DISTINCT both

@@ -1,0 +1,70 @@
+"""The train stage: where a run's model starts, and what is saved on the way."""
+
+import math
+from typing import Any
+
+from uppsne_core.data.keys import rows_of
+from uppsne_core.io.atomic import copy
+from uppsne_core.methods.model import Model
+from uppsne_core.methods.model_file import save_model
+from uppsne_core.methods.settings import OVERRIDES, ModelSettings
+from uppsne_core.pipeline import checkpoints
+from uppsne_core.pipeline.encoded import EncodedFile
+from uppsne_core.pipeline.figures import TrainFigures
+from uppsne_core.pipeline.job import MODEL, Job
+from uppsne_core.pipeline.states import Run, committed
+from uppsne_core.training import loop
+from uppsne_core.training.glide import LAG
+from uppsne_core.training.renewal import is_due, renewed, tuned_model
+from uppsne_core.training.starts import continued_model
+
+
+def train(job: Job, run: Run) -> TrainFigures:
+    folder, digest = job.store.folder(run.id), committed(run.figures.encode).digest
+    renews = False
+    if run.parent:
+        parent, last = job.store.load(run.parent), job.trained(run.parent)
+        renews, settled = (
+            is_due(last) and not run.options.rollback,
+            LAG not in last.tables and not parent.options.rollback,
+        )
+        if committed(parent.figures.encode).digest == digest and settled and not renews:
+            copy(job.store.folder(parent.id) / MODEL, folder / MODEL)
+            return TrainFigures()
+
+    encoded, settings = job.encoded(run.id), run.model.model_copy(update={"threads": job.model.threads})
+    model, state = checkpoints.load_checkpoint(folder, digest) or (_start(job, run, encoded, settings, renews), None)
+    figures, save_if_due = TrainFigures(), checkpoints.checkpointer(folder, model, digest)
+
+    def after_round(state: loop.TrainingState) -> None:
+        save_if_due(state)
+        job.progress("Training", len(state.losses), model.hyperparameters.rounds)
+
+    if not run.options.rollback:  # which leaves its users stale for the next run
+        job.progress("Training", len(state.losses) if state else 0, model.hyperparameters.rounds)
+        night, least_cosine = run.serial if run.parent else 0, (1 + run.gate.min_stability) / 2
+        state = loop.train(model, encoded.data, settings, night, state, after_round, max(least_cosine, 0.95))
+        figures = TrainFigures(
+            walks=state.walks,
+            losses=[loss if math.isfinite(loss) else None for loss in state.losses],
+            tuning=model.tuning if renews or not run.parent else None,
+            gliding=LAG in model.tables,
+        )
+    save_model(folder / MODEL, model, {"parameters": _estimator_parameters(job, run), "losses": figures.losses})
+    (folder / checkpoints.FILE).unlink(missing_ok=True)
+    return figures
+
+
+def _start(job: Job, run: Run, encoded: EncodedFile, settings: ModelSettings, renews: bool) -> Model[Any]:
+    if run.parent is None:
+        return tuned_model(encoded.data, settings, job.progress)
+    before, last = job.encoded(run.parent), job.trained(run.parent).whole()
+    last = renewed(last, before.data, settings, job.progress) if renews else last
+    return continued_model(last, before.data, encoded.data, rows_of(encoded.keys, before.keys), settings)
+
+
+def _estimator_parameters(job: Job, run: Run) -> dict[str, Any]:
+    """As `UPPSNE.load` takes them."""
+    parameters = run.model.model_dump(include={"dimensions", "tune", *OVERRIDES})
+    parameters |= {"model": run.model.kind, "random_state": run.model.seed, "directed": job.source.directed}
+    return parameters | {name: sorted(attributes) for name, attributes in job.source.reading._asdict().items()}
