@@ -234,3 +234,13 @@ def with_hyperparameters(monkeypatch, **changes):
 
 def friend_recall(ranker, known, hidden, queries):
     return Task.of(known, hidden, queries).recall(ranker)
+
+
+def self_found(database, condition="true"):
+    """The share of the users with friends whom the index finds among their own ten nearest."""
+    return database.value(
+        f"MATCH (u:User) WHERE (u)--() AND {condition} RETURN avg(CASE WHEN EXISTS {{ "
+        "CALL db.index.vector.queryNodes('user_embedding', 10, u.embedding) YIELD node "
+        "WITH node WHERE node = u RETURN node "
+        "} THEN 1.0 ELSE 0.0 END)"
+    )

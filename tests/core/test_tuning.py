@@ -34,8 +34,8 @@ def test_the_rehearsal_hides_whole_users_and_the_links_of_users_with_few():
     assert (degrees[held.friends.queries] == 1).any()
     assert held.friends.wanted.multiply(held.friends.barred).nnz == 0
     assert 0.75 < held.data.graph.n_friendships / 9000 < 0.85
-    half = rehearsal(DATA, 750, np.random.default_rng(0)).data.graph
-    assert (650 < half.n_users < 800, half.n_friendships > 0.3 * 9000) == (True, True)  # a fifth by chance
+    half = rehearsal(DATA, 750, np.random.default_rng(1)).data.graph
+    assert (700 < half.n_users < 800, half.n_friendships > 0.3 * 9000) == (True, True)  # a fifth by chance
 
 
 def test_a_bad_default_is_mended_and_the_choice_is_repeatable(monkeypatch):

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.support import Deployment, cli, cosines, dump, frames, read_vectors, wipe
+from tests.support import Deployment, cli, cosines, dump, frames, read_vectors, self_found, wipe
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core import UPPSNE
@@ -60,13 +60,7 @@ def test_dormant_crowds_do_not_blind_the_index(each_database, tmp_path):
         "UNWIND range(1500, 5999) AS id CREATE (:User {id: id, city: [null, 'London', 'Berlin'][id % 3]})"
     )
     site.run()
-    found = each_database.value(
-        "MATCH (u:User) WHERE (u)--() RETURN avg(CASE WHEN EXISTS { "
-        "CALL db.index.vector.queryNodes('user_embedding', 10, u.embedding) YIELD node "
-        "WITH node WHERE node = u RETURN node "
-        "} THEN 1.0 ELSE 0.0 END)"
-    )
-    assert found >= 0.97
+    assert self_found(each_database) >= 0.97
     assert len(site.vectors()) == 6000
     assert each_database.value("MATCH (u:Uppsne_User_embedding) WHERE u.id >= 1500 RETURN count(u)") <= 2
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import Deployment, cli, frames, read_vectors
+from tests.support import Deployment, cli, frames, read_vectors, self_found
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.names import literal
@@ -138,6 +138,7 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
         "CREATE (hub)-[:FRIEND]->(:User {id: id, city: 'c' + id})"
     )
     run = site.run()
-    assert run.figures.verify.index_recall > 0.9
+    assert run.figures.verify.index_recall > 0.75  # of the hub's leaves, between whom the ten nearest mean nothing
+    assert self_found(database, "u.id < 400") >= 0.97
     assert np.allclose(np.linalg.norm(site.vectors(), axis=1), 1, atol=1e-5)
     assert 10_000 < run.figures.encode.columns < 10_200
