@@ -49,6 +49,7 @@ $(BIN)/python: | $(UV)
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python $(UV)
 	$(INSTALL) --editable ".[sandbox,airflow,s3]" --group dev --group benchmarks
+	$(INSTALL) --no-deps neomodel==7.0.0  # for one test; it would hold the driver back
 	@touch $@
 
 # The dashboard's tests drive Chromium: the one on PATH, else Debian's (as root), else Playwright's own.

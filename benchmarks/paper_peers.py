@@ -92,5 +92,7 @@ def lane(graph: Graph, features: sp.csr_matrix, weight: float = 1, iterations: i
     for _ in range(iterations):
         of_network = leading(network + weight * of_attributes @ of_attributes.T + joint @ joint.T)
         of_attributes = leading(weight * (attributes + of_network @ of_network.T) + joint @ joint.T)
-        joint = np.linalg.svd(np.hstack([of_network, of_attributes]), full_matrices=False)[0][:, :DIMENSIONS].astype(f32)
+        joint = np.linalg.svd(np.hstack([of_network, of_attributes]), full_matrices=False)[0][:, :DIMENSIONS].astype(
+            f32
+        )
     return unit_rows(joint)

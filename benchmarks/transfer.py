@@ -21,6 +21,7 @@ from uppsne_connectors.neo4j.load import Loader
 from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.record import Claim
 from uppsne_connectors.neo4j.vectors import BATCH, VectorStore
+from uppsne_connectors.neo4j.writer import Writer
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.runner import finish, run_job
@@ -59,7 +60,8 @@ def compare_reads(database: Database, job: Job, count: int) -> None:
 
 def compare_writes(database: Database, job: Job, config: Config, run_id: str) -> None:
     publication = publication_of(job, job.store.load(run_id))
-    store = VectorStore(database, Names(config), Claim.for_run(database, config.output_id, publication.run))
+    writer = Writer(Claim.for_run(database, config.output_id, publication.run), len(publication.keys))
+    store = VectorStore(database, Names(config.graph, config.output), writer, [])
     keys, vectors = publication.keys.to_pylist(), publication.vectors[:]
 
     def python_lists() -> None:

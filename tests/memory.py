@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pytest
 
 from tests.support import Site
 from uppsne_core.arrays import blocks
@@ -13,13 +14,14 @@ from uppsne_core.data.profiles.table import Reading
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import Overtaken
 from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.pipeline import stages
 from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.protocols import Holding, Users
 from uppsne_core.pipeline.store import Store
 
 BATCH = 50
-SMALL = ModelSettings(dimensions=16, rounds=10, threads=1)
+SMALL = ModelSettings(dimensions=16, tune=False, rounds=10, threads=1)
 
 
 class Killed(BaseException):
@@ -31,6 +33,7 @@ class MemoryDatabase:
     profiles: dict
     links: set
     place: str = "memory"
+    address: str = "here"
     held: dict = field(default_factory=dict)  # for each key: the stamp and the vector
     record: dict = field(default_factory=dict)
     faults: dict = field(default_factory=dict)  # for a point: the calls to let pass, and then what to do or raise
@@ -50,7 +53,7 @@ class MemorySource:
     identity, names, reading, directed = "memory", (), Reading(), False
 
     def __init__(self, database):
-        self._database = database
+        self._database, self.skipped = database, {}
 
     def check(self, established):
         self._database.reach("check")
@@ -75,10 +78,16 @@ class MemorySink:
     def holding(self):
         database, record = self._database, self._database.record
         if record:
-            return Holding(database.place, frozenset([record["lineage"]]), record["run"], record["serial"])
-        return Holding(database.place, frozenset(stamp.split("/")[0] for stamp, _ in database.held.values()))
+            return Holding(
+                database.place, frozenset([record["lineage"]]), record["run"], record["serial"], database.address
+            )
+        return Holding(
+            database.place,
+            frozenset(stamp.split("/")[0] for stamp, _ in database.held.values()),
+            address=database.address,
+        )
 
-    def check(self, dimensions, replacing):
+    def check(self, dimensions, options, established):
         pass
 
     def publish(self, publication, progress):
@@ -103,7 +112,8 @@ class MemorySink:
 
     def verify(self, publication):
         self._database.reach("verify")
-        return VerifyFigures(users_without_a_vector=len(self._database.profiles.keys() - self._database.held.keys()))
+        users = self._database.profiles.keys() & publication.keys.to_pylist()
+        return VerifyFigures(users_without_a_vector=len(users - self._database.held.keys()))
 
 
 class MemorySite(Site):
@@ -157,3 +167,37 @@ class MemorySite(Site):
 
     def set_vector(self, key, vector):
         self.database.held[key] = self.database.held[key][0], np.array(vector, np.float32)
+
+    def replace_user(self, old, new):
+        self.database.profiles[new] = self.database.profiles[old]
+        self.delete_users([old])
+
+    def kill_in(self, stage, **options):
+        """Half way through the write, or else once the stage has done its work."""
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+            if stage == "publish":
+                self.database.faults[stage] = 2, Killed()
+            else:
+                fail_after(stage, Killed(), patch)
+            self.run(**options)
+
+    def restart(self):
+        """The real one's transactions are retried, so the run does not notice."""
+
+    def backup(self):
+        return dict(self.database.held), dict(self.database.record)
+
+    def restore(self, backup):
+        self.database.held, self.database.record = backup
+
+
+def fail_after(stage, error, monkeypatch):
+    """The stage does its work once, but does not get to commit."""
+    work = stages.BY_NAME[stage]
+
+    def failing(job, run):
+        work(job, run)
+        monkeypatch.setitem(stages.BY_NAME, stage, work)
+        raise error
+
+    monkeypatch.setitem(stages.BY_NAME, stage, failing)

@@ -1,7 +1,9 @@
 """Helpers that several test files share."""
 
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +31,7 @@ from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.figures import STAGES
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
-from uppsne_core.pipeline.runner import draft, run_job, run_stage
+from uppsne_core.pipeline.runner import run_job, run_stage, start
 from uppsne_core.pipeline.store import Store
 
 ROOT = Path(__file__).parent.parent
@@ -118,7 +120,7 @@ class Site:
         ends = np.array(self.pairs()).T
         known = Links.clean(ends.max() + 1, *ends).graph(ends.max() + 1).matrix()
         open_pairs = np.transpose(sp.triu((known @ known > 0) > (known > 0), 1).nonzero())
-        self.link(np.random.default_rng(seed).permutation(open_pairs)[:count].tolist())
+        self.link(np.random.default_rng(seed).permutation(open_pairs)[: max(count, 0)].tolist())
 
 
 class Deployment(Site):
@@ -178,6 +180,30 @@ class Deployment(Site):
             "UNWIND $pairs AS p MATCH (a:User {id: p[0]}), (b:User {id: p[1]}) CREATE (a)-[:FRIEND]->(b)", pairs=pairs
         )
 
+    def unlink(self, pairs):
+        query = "UNWIND $pairs AS p MATCH (:User {id: p[0]})-[r:FRIEND]->(:User {id: p[1]}) DELETE r"
+        self.database.write(query, pairs=list(pairs))
+
+    def replace_user(self, old, new):
+        profile = "u {.city, .school, .employer, .hobbies, .born, .joined, .premium, id: $new}"
+        query = f"MATCH (u:User {{id: $old}}) CREATE (v:User) SET v = {profile} DETACH DELETE u"
+        self.database.write(query, old=old, new=new)
+
+    def kill_in(self, stage, replace=False):
+        script = [sys.executable, "-P", ROOT / "tests/neo4j/dying.py", stage, self.path, *["--replace"] * replace]
+        assert subprocess.run(script, capture_output=True).returncode == -signal.SIGKILL
+
+    def restart(self):
+        """It needs `sandbox` to be set. The server comes back while the caller goes on."""
+        self.sandbox.stop(kill=True)
+        threading.Thread(target=self.sandbox.start, args=[self.database.credentials]).start()
+
+    def backup(self):
+        return self.database.value("MATCH (n:User|UppsneOutput) RETURN collect([elementId(n), properties(n)])")
+
+    def restore(self, backup):
+        self.database.write("UNWIND $rows AS row MATCH (n) WHERE elementId(n) = row[0] SET n = row[1]", rows=backup)
+
     def add_users(self, keys):
         self.database.write("UNWIND $keys AS key CREATE (:User {id: key})", keys=list(keys))
 
@@ -196,8 +222,7 @@ def run_with(site, task, action, **options):
 
 
 def up_to_the_gate(job):
-    run = draft(job, Options())
-    job.store.save(run)
+    run = start(job, Options())
     for stage in STAGES[: STAGES.index("publish")]:
         run_stage(job, run.id, stage)
     return run.id

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -22,8 +24,9 @@ def released(request):
 
 
 @pytest.fixture
-def site(released, database, tmp_path):
+def site(released, each_database, tmp_path):
     """The database and the state folder after two published nights and a rejected one."""
+    database = each_database
     shutil.copytree(released / "neo4j", tmp_path, dirs_exist_ok=True)
     saved, place = json.loads((tmp_path / "database.json").read_text()), database.value("CALL db.info() YIELD id")
     for (statement,) in saved["schema"]:
@@ -87,7 +90,7 @@ def test_old_runs_are_shown_with_their_figures(released):
 
 def assert_old_queries_run(site, run, key):
     parameters = {"key": "ü7", "seeds": ["ü7"], "size": 3, "attribute": "town", "value": "Town 2"}
-    for query in site.queries.values():
+    for query in [site.queries[name] for name in site.queries if name != "filtered"]:  # which names the label
         assert site.database.write(query, **parameters)
     profile = {"town": "TOWN 4", "tags": ["a1", "b0", "new"], "age": 33, "joined": "2021-03-04"}
     site.database.write("CREATE (u:User {id: $key}) SET u += $profile", key=key, profile=profile)
@@ -98,7 +101,20 @@ def assert_old_queries_run(site, run, key):
 def test_a_lineage_in_neo4j_goes_on_and_rolls_back_and_its_queries_still_run(site):
     (first, second, _), before = site.store.history(), site.vectors()
     site.link([("ü0", "ü42")])
-    run = site.run()
+    stop, answers = threading.Event(), []
+
+    def search():
+        while not stop.is_set():
+            answers.append(len(site.database.read(site.queries["similar"], key="ü7")))
+
+    with ThreadPoolExecutor(1) as pool:
+        searching = pool.submit(search)
+        try:
+            run = site.run()
+        finally:
+            stop.set()
+    assert (searching.result(), set(answers)) == (None, {10})
+    assert site.database.value("MATCH (u:User) RETURN collect(DISTINCT labels(u))") == [["User"]]
     assert (run.parent, run.lineage) == (second.id, first.lineage)
     assert cosines(site.vectors(), before).median() > 0.9
     site.assert_holds(run)

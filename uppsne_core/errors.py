@@ -12,8 +12,12 @@ class InputError(UppsneError, ValueError):
     """Settings or data that cannot be used."""
 
 
+class Damaged(InputError):
+    """A stored file is missing or is not what was written."""
+
+
 class GateError(UppsneError):
-    """The run's vectors failed the quality gate."""
+    """The run's vectors failed the quality gate, or did not arrive whole."""
 
 
 class Overtaken(UppsneError):

@@ -9,11 +9,17 @@ from urllib.parse import quote, urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from uppsne_core.errors import InputError, suggest
+from uppsne_core.io.atomic import refuse_other_schemes
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.store import Store
 from uppsne_core.settings import GateSettings, Section, explained
 
 Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]+$")]
+
+
+def output_id(*names: str) -> str:
+    """The label and the property, as one word that is safe in a path."""
+    return ".".join(quote(name, safe="").replace(".", "%2E").replace("%", "=") for name in names)
 
 
 class Link(Section):
@@ -71,9 +77,10 @@ class StateSettings(Section):
 
     @field_validator("folder")
     @classmethod
-    def _no_password(cls, folder: str) -> str:
+    def _is_safe(cls, folder: str) -> str:
         if urlsplit(folder).password:
             raise ValueError("it holds a password. Give the bucket's credentials in the environment")
+        refuse_other_schemes(folder)
         return folder
 
 
@@ -109,9 +116,7 @@ class Config(Section):
 
     @property
     def output_id(self) -> str:
-        """The label and the property, as one word that is safe in a path."""
-        names = self.graph.label, self.output.property
-        return ".".join(quote(name, safe="").replace(".", "%2E").replace("%", "=") for name in names)
+        return output_id(self.graph.label, self.output.property)
 
     @property
     def state_location(self) -> str:

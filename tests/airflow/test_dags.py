@@ -12,7 +12,10 @@ from moto.server import ThreadedMotoServer
 
 from tests.support import ROOT, Deployment, cosines
 from uppsne_connectors.neo4j.sandbox import free_port
+from uppsne_core.errors import TransientError
+from uppsne_core.io.atomic import atomic
 from uppsne_core.pipeline.figures import STAGES
+from uppsne_core.pipeline.store import Store
 
 NIGHTLY, ROLLBACK = "uppsne_users", "uppsne_users_rollback"
 
@@ -27,6 +30,7 @@ def bucket(monkeypatch):
     env |= {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
     for name, value in env.items():
         monkeypatch.setenv(name, value)
+    fsspec.get_filesystem_class("s3").clear_instance_cache()
     fsspec.filesystem("s3").mkdir("state")
     yield env
     server.stop()
@@ -84,6 +88,23 @@ def test_two_nights_a_failed_gate_and_a_rollback(database, airflow_env, bucket, 
         assert servers()[1].password not in restored["xcoms"]
     assert [run.pruned for run in history()] == [True, True, False, False, False, False]
     assert len(fsspec.filesystem("s3").ls("state/uppsne/User.embedding/vectors", refresh=True)) == 3
+
+
+def test_a_bucket_keeps_a_second_command_out_until_the_first_is_dead(bucket, monkeypatch):
+    store = Store("s3://state/locked")
+    for _ in range(4):
+        with store.exclusive(), pytest.raises(TransientError, match="Another run"):
+            store.exclusive().__enter__()
+    dead = store.exclusive()
+    dead.__enter__()
+    monkeypatch.setattr("uppsne_core.io.locks.LEASE_SECONDS", 0)
+    with store.exclusive():
+        assert len(list((store.root / "leases").iterdir())) <= 4
+    dead.__exit__(None, None, None)
+    with pytest.raises(KeyboardInterrupt), atomic(store.root / "half") as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert not (store.root / "half").exists()
 
 
 def test_tls_is_never_dropped_and_a_lost_server_is_retried(database, airflow_env, servers, tmp_path):

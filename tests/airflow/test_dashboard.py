@@ -169,6 +169,19 @@ def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
     expect(frame.locator("#gate .bad").first).to_have_text("failed")
 
 
+def test_clearing_a_published_run_from_extract_reads_the_graph_again(airflow):
+    airflow.site.database.write("MATCH (u:User) SET u.school = 'School ' + u.id % 20 CREATE (:User {id: 5000 + u.id})")
+    run_id = airflow.first["dag_run_id"]
+    cleared = {"dag_run_id": run_id, "task_ids": ["extract"], "include_downstream": True, "only_failed": False}
+    airflow.api.post(
+        "/api/v2/dags/uppsne_users/clearTaskInstances", json=cleared | {"dry_run": False}
+    ).raise_for_status()
+    eventually(lambda: (last := airflow.site.store.history()[-1]).origin["run_id"] == run_id and last.done("gate"), 120)
+    run = airflow.site.store.history()[-1]
+    assert run.figures.extract.users == 2400
+    assert run.id in airflow.api.get(f"/uppsne/dags/uppsne_users/runs/{quote(run_id)}").text
+
+
 def test_the_report_is_the_run_page_in_one_file(airflow, page, tmp_path):
     run = airflow.site.store.history()[0]
     cli("report", run.id, "--config", airflow.site.path, "--out", tmp_path / "report.html")

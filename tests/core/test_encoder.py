@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uppsne_core.data.profiles import columns as encoding
+from uppsne_core.data.profiles.columns import Column
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.table import Reading, value_table
-from uppsne_core.data.profiles.values import tokens
+from uppsne_core.data.profiles.values import Kind, tokens
 from uppsne_core.errors import InputError
 
 SCALARS = st.none() | st.booleans() | st.integers(-5, 5) | st.floats() | st.text(max_size=3) | st.dates()
@@ -82,14 +83,36 @@ def test_numbers_fall_in_quantile_bins_unless_they_are_codes():
 
 def test_a_dominant_number_does_not_swallow_the_rest():
     numbers = [0] * 970 + list(range(1, 41))
-    assert held(fitted(x=numbers), x=[0, 5]) == [["under 1"], ["1 or more"]]
+    assert held(fitted(x=numbers), x=[0, 5]) == [["under 0.5"], ["0.5 or more"]]
 
 
-def test_a_column_never_changes_its_meaning():
+def test_a_column_that_stays_keeps_its_meaning():
     first = fitted(age=list(range(100)), town=["a", "a", "b", "b"] * 25)
-    second = first.refit(value_table({"age": list(range(50, 500)), "town": ["b", "c", "c"]}))
+    second = first.refit(value_table({"age": [*range(100), *range(5, 95, 10)], "town": ["b", "c", "c"]}))
     assert held(second, age=[3, 70, 400]) == held(first, age=[3, 70, 400])
     assert [column.text for column in second.columns if column.attribute == "town"] == ["b", "c"]
+
+
+@pytest.mark.parametrize("spread", [0, 1], ids=["years", "days"])
+def test_bins_follow_cohorts_that_come_and_go(spread):
+    rng, encoder = np.random.default_rng(0), ProfileEncoder()
+    cohorts = [list(year + spread * rng.random(200)) for year in range(2000, 2030)]
+    for last in range(4, 30):
+        before, encoder = encoder, encoder.refit(value_table({"x": sum(cohorts[last - 4 : last], [])}))  # noqa: RUF017
+        old, new = ({row[0] for row in held(encoder, x=cohorts[k])} for k in (last - 3, last - 1))
+        assert not old & new
+        assert 4 <= len(encoder.columns) <= 32
+    assert encoder.places_in(before)[-1] == len(before.columns)
+
+
+@pytest.mark.parametrize("count", [20, 3000])
+def test_no_edge_is_one_users_number(count):
+    salaries = np.random.default_rng(0).choice(np.arange(20_000, 90_000), count, replace=False).tolist()
+    exact = sorted(salaries)[count // 2]
+    telling = ProfileEncoder((Column("x", Kind.NUMBER, high=exact), Column("x", Kind.NUMBER, low=exact)))
+    for encoder in (fitted(x=salaries), telling.refit(value_table({"x": salaries}))):
+        assert not {column.low for column in encoder.columns} & set(salaries)
+        assert pd.Series([row[0] for row in held(encoder, x=salaries)]).value_counts().min() >= 2
 
 
 def test_an_attribute_keeps_only_its_commonest_values(monkeypatch):

@@ -157,3 +157,14 @@ def test_dormant_accounts_do_not_crowd_friends_out():
         by_cosine(UPPSNE().fit_transform(graph.matrix(), attributes)), task.queries, 3000, 10, task.barred
     )
     assert np.mean(graph.degrees[found] == 0) < 0.5 * np.mean(graph.degrees == 0)
+
+
+def test_a_few_huge_weights_spoil_nobody_else(split):
+    attributes, known, hidden = split
+    adjacency, queries = sp.coo_array(sp.triu(known.matrix())), np.flatnonzero(known.degrees * hidden.degrees)
+    adjacency.data, recalls = np.random.default_rng(0).integers(1, 4, adjacency.nnz).astype(float), []
+    for largest in (3, 1e12):
+        adjacency.data[::3000] = largest
+        vectors = UPPSNE(weighted=True).fit_transform(adjacency, attributes)
+        recalls.append(friend_recall(by_cosine(vectors), known, hidden, queries))
+    assert recalls[1] > 0.93 * recalls[0]

@@ -134,7 +134,7 @@ def test_a_deleted_user_leaves_every_file_within_the_retention(tmp_path):
 
 
 def test_old_manifests_go_too_whatever_the_folder_is_called(tmp_path, monkeypatch):
-    monkeypatch.setattr("uppsne_core.pipeline.store.KEPT_MANIFESTS", 3)
+    monkeypatch.setattr("uppsne_core.pipeline.retention.KEPT_MANIFESTS", 3)
     nights = Nights(tmp_path, state=tmp_path / "state [1]*", keep_runs=2)
     for _ in range(5):
         nights.run(*frames(50, 200))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.memory import Killed, MemorySite
+from tests.memory import Killed, MemorySite, fail_after
 from tests.support import up_to_the_gate
 from uppsne_core.errors import GateError, InputError, TransientError
-from uppsne_core.pipeline import runner, stages
+from uppsne_core.pipeline import runner
 from uppsne_core.pipeline.figures import STAGES
 
 
@@ -18,21 +18,9 @@ def site(tmp_path):
     return MemorySite(tmp_path)
 
 
-def fail_after(stage, error, monkeypatch):
-    """The stage does its work once, but does not get to commit."""
-    work = stages.BY_NAME[stage]
-
-    def failing(job, run):
-        work(job, run)
-        monkeypatch.setitem(stages.BY_NAME, stage, work)
-        raise error
-
-    monkeypatch.setitem(stages.BY_NAME, stage, failing)
-
-
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("error", [Killed(), TransientError("gone"), OSError("full")], ids=lambda e: type(e).__name__)
-def test_work_that_was_cut_short_is_finished_first(site, monkeypatch, stage, error):
+def test_a_night_gets_through_after_one_that_was_cut_short(site, monkeypatch, stage, error):
     first = site.run()
     site.befriend(20)
     fail_after(stage, error, monkeypatch)
@@ -44,7 +32,7 @@ def test_work_that_was_cut_short_is_finished_first(site, monkeypatch, stage, err
     assert cut_short.status == ("published" if stage in ("verify", "prune") else unpublished)
     run = site.run()
     site.assert_holds(run)
-    assert run.parent == (first if stage in ("check", "extract") else cut_short).id
+    assert run.parent == (cut_short if stage in ("publish", "verify", "prune") else first).id
 
 
 def test_a_run_that_failed_for_good_is_not_resumed(site, monkeypatch):
@@ -79,7 +67,9 @@ def test_repeating_a_stage_voids_the_later_ones_until_publishing_begins(site):
     with pytest.raises(InputError, match="lacks the results that publish needs"):
         runner.run_stage(job, run.id, "publish")
     published = runner.finish(job, run.id)
-    assert runner.run_stage(job, run.id, "train") == published
+    assert runner.run_stage(job, run.id, "publish") == published
+    with pytest.raises(InputError, match="has begun to publish"):
+        runner.run_stage(job, run.id, "train")
 
 
 def test_a_rejected_run_publishes_only_once_it_is_accepted(site):

@@ -4,7 +4,8 @@ import psutil
 import pytest
 
 from tests.support import Deployment, cli, command, dump
-from uppsne_connectors.neo4j.database import Credentials, Database
+from uppsne_connectors.neo4j.credentials import Credentials
+from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sandbox import MAIN_CLASSES, free_port
 from uppsne_core.errors import InputError, TransientError
 
@@ -27,7 +28,11 @@ SETTINGS = [
 DATA = [
     ("CREATE (:User)", "1 of 101 users are missing the key", "MATCH (u:User) WHERE u.id IS NULL DELETE u"),
     ("CREATE (:User {id: '1'})", "all integers or all strings", "MATCH (u:User {id: '1'}) DELETE u"),
-    ("MATCH (u:User {id: 1}) SET u.embedding = [0.5]", "did not write", "MATCH (u:User) REMOVE u.embedding"),
+    (
+        "MATCH (u:User {id: 1}) SET u.embedding = [0.5]",
+        "such as '1'.* did not write",
+        "MATCH (u:User) REMOVE u.embedding",
+    ),
     (INDEX, "Index theirs holds 64 dimensions", "DROP INDEX theirs"),
     (
         "CREATE INDEX user_embedding FOR (u:User) ON u.city",
@@ -56,7 +61,7 @@ def test_each_cause_is_named_and_nothing_is_written(each_database, tmp_path):
         refused(site, message)
         each_database.write(repair)
 
-    each_database.write("MATCH (u:User {id: 1}) SET u.city = $photo", photo=b"\x89PNG")
+    each_database.write("MATCH (u:User) SET u.city = $photo", photo=b"\x89PNG")
     refused(site, "'city' .* bytes")
     each_database.write("MATCH (u:User) SET u.city = 'a'")
 

@@ -1,10 +1,6 @@
 """After each fault the next run leaves every user with a right vector, and nothing else has changed."""
 
-import signal
-import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import neo4j
 import pytest
@@ -14,6 +10,7 @@ from uppsne_connectors.neo4j import vectors
 from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.sandbox import Sandbox
 from uppsne_core.data.synthetic import synthetic_network
+from uppsne_core.errors import InputError
 from uppsne_core.pipeline import runner
 from uppsne_core.pipeline.figures import STAGES
 
@@ -24,39 +21,34 @@ def site(database, tmp_path, monkeypatch):
     return Deployment(database, tmp_path)
 
 
-def kill_in(stage, site, *options):
-    done = subprocess.run([sys.executable, "-P", Path(__file__).with_name("dying.py"), stage, site.path, *options])
-    assert done.returncode == -signal.SIGKILL
-
-
 def test_a_kill_in_each_stage(site):
     first = site.run()
     for night, stage in enumerate(STAGES):
         site.befriend(40, night)
         before = dump(site.database, without_ours=True)
-        kill_in(stage, site)
+        site.kill_in(stage)
         killed = site.store.history()[-1]
         assert list(killed.stages)[-1] == stage
         run = site.run()
         site.assert_holds(run)
         assert run.lineage == first.lineage
         assert dump(site.database, without_ours=True) == before
-        assert (run.parent == killed.id) == (stage not in ("check", "extract"))  # its work was kept
+        assert (run.parent == killed.id) == (stage in ("publish", "verify", "prune"))
 
 
 def test_a_kill_in_the_first_write_and_in_a_replace_leaves_no_mixture(site):
-    kill_in("publish", site)
+    site.kill_in("publish")
     assert len(site.vectors()) == 100
     first = site.run()
     site.assert_holds(first)
-    kill_in("publish", site, "--replace")
+    site.kill_in("publish", replace=True)
     assert len(site.vectors()) == 100
     assert first.lineage not in site.lineages()
     site.assert_holds(site.run())
 
 
 def test_a_new_scheduled_run_goes_on_from_one_that_died_while_writing(site):
-    kill_in("publish", site)
+    site.kill_in("publish")
     job = site.job()
     run = runner.finish(job, up_to_the_gate(job))
     assert run.figures.publish.written == 300
@@ -94,6 +86,8 @@ def test_a_connection_that_drops_during_each_commit(database, tmp_path, monkeypa
 
 
 def test_a_batch_past_the_memory_limit_is_split(servers, tmp_path, monkeypatch):
+    monkeypatch.setattr("uppsne_connectors.neo4j.writer.SHARE", 1)
+    monkeypatch.setattr("uppsne_connectors.neo4j.writer.LARGEST", 2000)
     batchers, create = [], Batcher.__init__
     monkeypatch.setattr(Batcher, "__init__", lambda self, size: (create(self, size), batchers.append((self, size)))[0])
     sandbox = Sandbox(tmp_path / "neo4j", settings={"db.memory.transaction.max": "3m"})
@@ -105,7 +99,12 @@ def test_a_batch_past_the_memory_limit_is_split(servers, tmp_path, monkeypatch):
             assert any(batcher.size < size for batcher, size in batchers)
             site.assert_holds(run)
         sandbox.stop()
+        sandbox = Sandbox(tmp_path / "neo4j", settings={"server.databases.default_to_read_only": "true"})
         with Database(sandbox.start()) as database:  # with a new password, and the same data
             assert database.value("MATCH (u:User) RETURN count(u.embedding)") == 2500
+            site.database = database
+            with pytest.raises(InputError, match="is read-only"):
+                site.run()
+            assert site.run(dry_run=True).parent == run.id  # the restart has not made it another database
     finally:
         sandbox.stop(kill=True)

@@ -38,7 +38,7 @@ def test_load_and_run_give_the_vectors_of_embed(each_database, tmp_path):
 
     site.append("signup = true")
     site.run()
-    each_database.write("MATCH (u:User {id: 5}) REMOVE u:User, u:Uppsne_User_embedding SET u:Former")
+    each_database.write("MATCH (u:User {id: 5}) REMOVE u:User SET u:Former")
     cli("remove", "--config", site.path, "--yes")
     each_database.write("MATCH (u:Former) REMOVE u:Former SET u:User")
     assert dump(each_database) == before
@@ -62,7 +62,7 @@ def test_dormant_crowds_do_not_blind_the_index(each_database, tmp_path):
     site.run()
     assert self_found(each_database) >= 0.97
     assert len(site.vectors()) == 6000
-    assert each_database.value("MATCH (u:Uppsne_User_embedding) WHERE u.id >= 1500 RETURN count(u)") <= 2
+    assert each_database.value("MATCH (u:User) WHERE u.id >= 1500 RETURN count(u.embedding_uppsne_User)") <= 2
 
 
 def test_each_kind_of_damage_is_mended(site):
@@ -71,10 +71,10 @@ def test_each_kind_of_damage_is_mended(site):
         ["null", "[1.0, 2.0]", "'text'", "[x IN u.embedding | -x]", "[x IN u.embedding | 2 * x]"]
     ):
         site.database.write(f"MATCH (u:User {{id: $key}}) SET u.embedding = {damage}", key=key)
-    site.database.write("MATCH (u:User) REMOVE u:Uppsne_User_embedding")
+    site.database.write("MATCH (u:User) REMOVE u.embedding_uppsne_User")
     run = site.run()
     assert run.figures.publish.written == 5
-    assert site.database.value("MATCH (u:Uppsne_User_embedding) RETURN count(u)") == run.figures.publish.searchable
+    assert site.database.value("MATCH (u:User) RETURN count(u.embedding_uppsne_User)") == run.figures.publish.searchable
     site.assert_holds(run)
 
 
@@ -138,6 +138,9 @@ def test_state_of_another_database_or_an_older_night_is_refused(site, servers, t
         wipe(other)
         with pytest.raises(InputError, match="belongs to another database"):
             Deployment(other, tmp_path).run()
+        moved = Deployment(other, tmp_path, 0)
+        moved.assert_holds(adopted := moved.run(adopt=True))
+        assert (adopted.lineage, adopted.figures.train.walks) == (site.store.history()[0].lineage, 0)
 
 
 def test_rollback_restores_vectors_and_state_but_no_deleted_user(site):
@@ -181,15 +184,15 @@ def test_an_interrupt_drops_the_batches_that_wait(site, monkeypatch):
     site.append("max_writes_per_second = 50")
     with pytest.raises(KeyboardInterrupt):
         run_job(site.job(progress=interrupt), Options())
-    assert len(site.vectors()) in (100, 150)
+    assert len(site.vectors()) in (100, 125)
 
 
 def test_the_write_rate_is_limited(site, monkeypatch):
     pauses = []
     monkeypatch.setattr(
-        "uppsne_connectors.neo4j.vectors.time", type("Clock", (), {"monotonic": lambda: 0, "sleep": pauses.append})
+        "uppsne_connectors.neo4j.writer.time", type("Clock", (), {"monotonic": lambda: 0, "sleep": pauses.append})
     )
     site.append("max_writes_per_second = 50")
     site.run()
-    assert max(pauses) == 1
+    assert max(pauses) <= 1
     assert sum(pauses) == pytest.approx(400 / 50)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import Deployment, cli
 from uppsne_connectors.neo4j import cookbook, signup
-from uppsne_connectors.neo4j.source import native
+from uppsne_connectors.neo4j.values import native
 from uppsne_core import UPPSNE
 from uppsne_core.data.profiles.values import Kind
 from uppsne_core.errors import InputError
@@ -50,7 +50,7 @@ def test_every_cookbook_query(each_database, tmp_path):
         for row in each_database.read("MATCH (u:User) RETURN u.id, u {.city, friends: [(u)--(v) | v.id]}")
     }
     me = next(key for key, user in users.items() if 15 < len(user["friends"]) < 50 and user["city"])
-    indexed = each_database.value("MATCH (u:Uppsne_User_embedding) RETURN collect(u.id)")
+    indexed = each_database.value("MATCH (u:User) WHERE u.embedding_uppsne_User IS NOT NULL RETURN collect(u.id)")
     closeness = (vectors @ vectors.loc[me])[indexed].drop(me).sort_values(ascending=False)
 
     def ask(name, **parameters):

@@ -82,7 +82,7 @@ def test_init_drafts_a_config_that_runs_on_an_untidy_graph(each_database, tmp_pa
     each_database.write("MATCH (u:Person {userId: 'u2'}) REMOVE u:Person")
     assert site.run().figures.publish.cleared == 2
     assert each_database.value("MATCH (u) RETURN [count(u.uppsne_embedding), count(u.embedding)]") == [288, 300]
-    assert each_database.value("MATCH (u:Uppsne_Person_uppsne_embedding) RETURN count(u)") == 288
+    assert each_database.value("MATCH (u) RETURN count(u.uppsne_embedding_uppsne_Person)") == 288
     assert "studied_at: school 3" in cli("similar", "u53", "--config", site.path).stdout
 
 

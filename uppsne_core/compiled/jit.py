@@ -8,6 +8,7 @@ import ast
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -34,7 +35,10 @@ def strict_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy", **options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 @cache

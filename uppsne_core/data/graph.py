@@ -16,7 +16,7 @@ class Graph(NamedTuple):
 
     indptr: Ints
     indices: Ints
-    weights: Floats  # scaled to a mean of 1; empty without weights
+    weights: Floats  # log(1 + weight / median), scaled to a mean of 1; empty without weights
     cumulative: Floats  # each row's running share of its weight; empty without weights
     strength: Floats  # each user's total weight, at least 1
     directions: Ints  # OUT, IN or both, for each entry; empty where links have no direction

@@ -89,5 +89,7 @@ class Links(NamedTuple):
         degrees, directions = np.diff(indptr), both.data if self.directed else np.empty(0, np.int8)
         if self.weights is None or self.size == 0:
             return Graph(indptr, indices, none, none, np.maximum(degrees, 1).astype(np.float32), directions)
-        scaled = arcs(np.maximum(self.weights / self.weights.mean(dtype=np.float64), 1e-12).astype(np.float32))
+        # Weights are often counts or sums of money, of which a few are thousands of times the rest.
+        tamed = np.log1p(self.weights / np.median(self.weights).astype(np.float64))
+        scaled = arcs(np.maximum(tamed / tamed.mean(), 1e-12).astype(np.float32))
         return Graph.weighted(scaled.maximum(scaled.T).tocsr().sorted_indices(), directions)

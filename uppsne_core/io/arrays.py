@@ -18,7 +18,7 @@ from numpy.lib import format as npy
 from upath import UPath
 
 from uppsne_core.arrays import Ints, blocks
-from uppsne_core.errors import InputError
+from uppsne_core.errors import Damaged
 from uppsne_core.io.atomic import atomic, is_local
 
 Array = npt.NDArray[Any]
@@ -77,6 +77,10 @@ class ArrayFile:
         with self._opened() as (_, archive), archive.open(f"{name}.npy") as member:
             return npy.read_array(member, allow_pickle=False)
 
+    def check(self) -> None:
+        for name in self.names:
+            self.rows(name)
+
     def map(self, name: str) -> Array:
         """The array, whose pages load when they are touched. Changes stay in memory. From a bucket it is read whole."""
         if is_local(self.path):
@@ -98,11 +102,11 @@ class ArrayFile:
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], zipfile.ZipFile]]:
-        with self.path.fs.open(self.path.path, "rb", block_size=1 << 20) as file:
-            try:
-                with zipfile.ZipFile(file) as archive:
-                    yield file, archive
-            except (zipfile.BadZipFile, KeyError, EOFError, ValueError) as error:
-                raise InputError(
-                    f"{self.path} is not a whole uppsne {self._what} ({error}). Restore the file, or train again."
-                ) from None
+        try:
+            with self.path.fs.open(self.path.path, "rb", block_size=1 << 20) as file, zipfile.ZipFile(file) as archive:
+                yield file, archive
+        except (FileNotFoundError, zipfile.BadZipFile, KeyError, EOFError, ValueError, NotImplementedError) as error:
+            cause = "it is missing" if isinstance(error, FileNotFoundError) else error
+            raise Damaged(
+                f"{self.path} is not a whole uppsne {self._what} ({cause}). Restore it from a backup."
+            ) from None

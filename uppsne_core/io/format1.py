@@ -9,6 +9,8 @@ from typing import Any
 
 from upath import UPath
 
+from uppsne_core.errors import Damaged
+
 USERS, FRIENDSHIPS, COLUMNS = "users.parquet", "friendships.parquet", "columns.json"
 
 
@@ -43,7 +45,7 @@ def model(header: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def holds_dataset(folder: UPath) -> bool:
-    return (folder / USERS).exists()
+    return any((folder / name).exists() for name in (USERS, COLUMNS))
 
 
 def dataset(folder: UPath) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -64,7 +66,10 @@ def dataset(folder: UPath) -> tuple[dict[str, Any], dict[str, Any]]:
     arrays |= {"gone.sources": pairs["low"][~present], "gone.targets": pairs["high"][~present]}
     arrays |= {"profiles.indptr": indptr, "profiles.indices": indices, "profiles.data": values}
     arrays["probes"] = np.zeros(len(users), bool)
-    header = {"format": 2, "directed": False, "encoder": _encoder(json.loads((folder / COLUMNS).read_bytes()))}
+    try:
+        header = {"format": 2, "directed": False, "encoder": _encoder(json.loads((folder / COLUMNS).read_bytes()))}
+    except (FileNotFoundError, ValueError):
+        raise Damaged(f"{folder / COLUMNS} is missing or damaged. Restore it from a backup.") from None
     return header, arrays | {"keys": users["id"].combine_chunks()}
 
 

@@ -1,5 +1,6 @@
 """Parquet files, written in batches."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,13 +8,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from upath import UPath
 
-from uppsne_core.errors import InputError
+from uppsne_core.errors import Damaged, InputError
 from uppsne_core.io.atomic import atomic
 
 
 def read_table(path: UPath, columns: list[str] | None = None) -> pa.Table:
-    with path.open("rb") as file:
-        return pq.ParquetFile(file).read(columns)
+    try:
+        with path.open("rb") as file:
+            return pq.ParquetFile(file).read(columns)
+    except (OSError, pa.ArrowInvalid) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):  # Arrow's own have no number
+            raise
+        raise Damaged(f"{path} is not a whole Parquet file ({error}). Restore it from a backup.") from None
 
 
 class TableWriter:

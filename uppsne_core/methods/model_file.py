@@ -45,6 +45,9 @@ class ModelFile:
         self.tuning, self.drift = Tuning.model_validate(self._header["tuning"]), float(self._header["drift"])
         self.tables: list[str] = self._header["tables"]
 
+    def check(self) -> None:
+        self._file.check()
+
     def array(self, name: str) -> Floats:
         return self._file.read(self._names.get(name, name))
 

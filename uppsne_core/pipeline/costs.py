@@ -7,10 +7,13 @@ from uppsne_core.pipeline.figures import Size
 BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 
 
-def needed_bytes(size: Size, settings: ModelSettings) -> int:
-    """The peak over the stages. docs/benchmarks.md compares it with measured peaks."""
-    tables = 2 * method_of(settings.kind).wide_tables  # tonight's, and a second set
-    training = size.users * (tables * 4 * settings.dimensions + 100) + 80 * size.friendships + 30 * size.values
+def needed_bytes(size: Size, settings: ModelSettings, later: bool = False) -> int:
+    """The peak over the stages. A later night also holds the parent's model and graph, and may renew them."""
+    wide = method_of(settings.kind).wide_tables
+    tables, copies = (2 * wide + 1.5, 2) if later else (wide + 1.5, 1)
+    training = size.users * (tables * 4 * settings.dimensions + 100) + copies * (
+        60 * size.friendships + 25 * size.values
+    )
     encoding = 100 * size.users + 80 * size.friendships + 80 * size.values
     return int(BASE_BYTES + max(training, encoding))
 

@@ -73,11 +73,15 @@ class EncodedFile:
         self._array: Callable[[str], Any]
         if format1.holds_dataset(folder):
             self._header, arrays = format1.dataset(folder)
-            self._array = arrays.get
+            self._array, self._file = arrays.get, None
         else:
-            file = ArrayFile(folder / FILE, "dataset")
+            self._file = file = ArrayFile(folder / FILE, "dataset")
             self._header, self._array = file.header, cache(lambda name: file.map(name) if name in file.names else None)
         check_format(f"The dataset in {folder}", self._header["format"], FORMAT)
+
+    def check(self) -> None:
+        if self._file:  # format 1 has been read whole
+            self._file.check()
 
     @cached_property
     def keys(self) -> pa.Array:

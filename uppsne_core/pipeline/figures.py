@@ -33,6 +33,10 @@ class CheckFigures(Size):
 class ExtractFigures(StageFigures):
     users: int
     edges: int
+    skipped: dict[str, int] = {}  # users, values or links that could not be used, by cause
+
+    def counts(self) -> dict[str, int | float]:
+        return super().counts() | {f"skipped: {cause}": count for cause, count in self.skipped.items()}
 
 
 class EncodeFigures(StageFigures):
@@ -62,6 +66,7 @@ class Check(BaseModel):
     limit: float | None = None  # None for a figure that is only reported
     bound: Literal["at least", "at most"] = "at most"
     detail: str = ""
+    accepted: float | None = None  # the value that an operator accepted in an earlier run, which set the limit
 
     @property
     def verdict(self) -> Literal["passed", "failed", "not measured", "reported"]:
@@ -119,11 +124,22 @@ class PublishFigures(StageFigures):
     written: int
     cleared: int | None = None
     searchable: int | None = None
+    locked: int | None = None  # users whom the application kept locked
+    held_by_others: int | None = None  # users whose property holds someone else's data
 
 
 class VerifyFigures(StageFigures):
-    users_without_a_vector: int | None = None
+    users_without_a_vector: int | None = None  # of those who were published and are still users
     index_recall: float | None = None
+
+    def faults(self, users: int, grave: bool) -> list[str]:
+        """What is wrong, or only what is `grave`. A few users may be beyond our reach, and an index is approximate."""
+        missing, recall = self.users_without_a_vector or 0, self.index_recall
+        most_missing, least_recall = (max(0.01 * users, 5), 0.5) if grave else (0, 0.75)
+        faults = [f"{missing:,} of {users:,} users hold no vector of ours"] * (missing > most_missing)
+        if recall is not None and recall < least_recall:
+            faults.append(f"the index finds only {recall:.0%} of the true neighbours")
+        return faults
 
 
 class PruneFigures(StageFigures):

@@ -14,19 +14,20 @@ from uppsne_core.methods.model import ProfileMap
 from uppsne_core.methods.registry import method_of
 from uppsne_core.pipeline import scores
 from uppsne_core.pipeline.figures import FASTRP, NON_FINITE, OURS, Check, GateFigures
+from uppsne_core.pipeline.losses import counts_of, loss_checks
 from uppsne_core.pipeline.states import Run, committed
 
 FASTRP_LEAD = 1.5  # what a sound run has; times `min_recall_ratio`, the least that passes
 FEWEST_USERS = 100  # for a statistic over the vectors
-FEWEST_LOST = 5  # so that a tiny graph may lose a few
 MOST_QUERIES = 1000
 LEAST_SPREAD = 0.001
 TWIN_COSINE = 0.9999
 MOST_TWINS = 0.5
+WORSE_TWINS = 0.05
 
 
 class LastNight(NamedTuple):
-    run: Run
+    ancestors: list[Run]  # latest first
     vectors: Rows
     rows: Ints  # each of tonight's users' row then, or -1
     links: Links
@@ -40,8 +41,14 @@ def judge(
     if broken:
         return GateFigures(checks=checks)
     held = scores.score_held_out(vectors, data, split.held_out)
-    checks += _recall_checks(run, held, last) + _shape_checks(run, vectors, data)
-    checks += [_stability(run, vectors, data, last), *_loss_checks(run, last)] if last else []
+    shape = _shape_checks(run, vectors, data)
+    checks += _recall_checks(run, held, last) + shape
+    if last:
+        checks.append(_stability(run, vectors, data, last))
+    if last and last.ancestors:
+        _as_accepted(shape, last.ancestors[0])
+        gone = 0 if run.options.rollback else len(last.vectors) - int((last.rows >= 0).sum())
+        checks += loss_checks(counts_of(committed(run.figures.encode)), last.ancestors, run.gate, gone)
     has_probes = method_of(run.model.kind).free_vectors  # otherwise μ is the whole model, and learns from everyone
     newcomers, attributes = scores.score_newcomers(vectors, profile_map, data) if has_probes else ([], {})
     return GateFigures(
@@ -77,7 +84,7 @@ def _recall_checks(run: Run, held: scores.HeldOut | None, last: LastNight | None
         as_good = float(parents.mean()) - 2 * standard_error(held.scores[OURS] - parents)
         checks[0].limit = min(checks[0].limit or 0, max(as_good, 0))
         checks[0].detail += f", the run before {parents.mean():.3f}"
-    if last and (before := committed(last.run.figures.gate).recall):
+    if last and last.ancestors and (before := committed(last.ancestors[0].figures.gate).recall):
         harder = min(1, recall["mutual friends"] / max(before["mutual friends"].value, 1e-9))
         checks.append(check("friend recall kept", before[OURS].value * harder, f"it was {before[OURS].value:.3f}"))
     return checks
@@ -120,20 +127,12 @@ def _stability(run: Run, vectors: Rows, data: Dataset, last: LastNight) -> Check
     return Check(name="stability", value=median, limit=run.gate.min_stability, bound="at least", detail=detail)
 
 
-def _loss_checks(run: Run, last: LastNight) -> list[Check]:
-    def check(name: str, before: float, now: float, limit: float) -> Check:
-        lost = max(before - now, 0)
-        share = lost / max(before, 1)
-        limit = limit if lost >= FEWEST_LOST else max(limit, share)
-        return Check(name=name, value=share, limit=limit, detail=f"from {before:,.0f} to {now:,.0f}")
-
-    had, has = committed(last.run.figures.encode), committed(run.figures.encode)
-    checks = [
-        check("users lost", len(last.vectors), int((last.rows >= 0).sum()), run.gate.max_loss),
-        check("friendships lost", had.friendships, has.friendships, run.gate.max_loss),
-    ]
-    return checks + [
-        check(f"coverage lost: {attribute}", before, has.coverage[attribute], run.gate.max_coverage_loss)
-        for attribute, before in had.coverage.items()
-        if attribute in has.coverage
-    ]
+def _as_accepted(checks: list[Check], parent: Run) -> None:
+    """What an operator accepted of the graph's own shape stays accepted while it lasts, unless it worsens."""
+    before = {check.name: check for check in committed(parent.figures.gate).checks}
+    for check in checks:
+        if check.verdict == "failed" and (old := before.get(check.name)) and check.limit is not None:
+            check.accepted = old.value if old.verdict == "failed" else old.accepted
+            if check.accepted is not None:
+                check.limit = check.accepted + WORSE_TWINS if check.bound == "at most" else check.accepted / 2
+                check.detail += f"; {check.accepted:.3g} was accepted"

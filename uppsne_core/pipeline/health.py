@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple
 
 from uppsne_core.pipeline.figures import FASTRP
 from uppsne_core.pipeline.manifest import now
-from uppsne_core.pipeline.states import Run, current
+from uppsne_core.pipeline.states import MENDING, Run, current
+
+Level = Literal["good", "warning", "bad", "none"]
 
 
 class Health(NamedTuple):
-    level: Literal["good", "warning", "bad", "none"]
+    level: Level
     headline: str
     advice: str = ""
 
@@ -24,8 +26,11 @@ def describe_age(age: timedelta) -> str:
 def run_health(run: Run) -> Health:
     if run.failure:
         ending = " Its vectors are published." if run.published else ""
+        level: Level = "warning" if run.published and run.failure.stage != "verify" else "bad"
+        return Health(level, f"Failed in {run.failure.stage}.{ending}", run.failure.message)
+    if faults := run.faults(grave=False):
         return Health(
-            "warning" if run.published else "bad", f"Failed in {run.failure.stage}.{ending}", run.failure.message
+            "bad" if run.faults(grave=True) else "warning", f"Published, but {' and '.join(faults)}.", MENDING
         )
     causes = "; ".join(check.describe() for check in run.failed_checks)
     if run.status == "rejected":
@@ -58,8 +63,11 @@ def output_health(history: list[Run], max_age: timedelta) -> Health:
     trouble = run_health(last) if last and last is not head else None
     cause = f"The latest run: {trouble.headline} {trouble.advice}" if trouble else ""
     if head is None or head.published is None:
-        level: Literal["warning", "bad"] = "warning" if last and last.status == "running" else "bad"
+        level: Level = "warning" if last and last.status == "running" else "bad"
         return Health(level, "No vectors have been published yet.", cause or "Run the job.")
+    if head.removed:
+        gone = f"The vectors were removed {describe_age(now() - head.removed)} ago."
+        return Health("bad", gone, cause or "The next run will publish them again.")
     age = describe_age(now() - head.published)
     if now() - head.published > max_age:
         advice = cause or "No run has started since. Check that the schedule is on."

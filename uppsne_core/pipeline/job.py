@@ -28,3 +28,8 @@ class Job:
 
     def trained(self, run_id: str) -> ModelFile:
         return ModelFile(self.store.folder(run_id) / MODEL)
+
+    def check_files(self, run_id: str) -> None:
+        """Refuse a run that another could not go on from."""
+        self.encoded(run_id).check()
+        self.trained(run_id).check()

@@ -21,6 +21,7 @@ class Options(BaseModel):
     dry_run: bool = False
     accept: bool = False  # publish even if the gate fails
     replace: bool = False  # start a new lineage, and clear the old vectors
+    adopt: bool = False  # go on with the lineage in a database that has moved
     rollback: str | None = None  # the run to restore; "previous" is the one before the current run
 
 
@@ -33,7 +34,7 @@ class StageRecord(BaseModel):
 class Failure(BaseModel):
     stage: str
     message: str
-    resumable: bool
+    resumable: bool  # whether the fault may pass
 
 
 class Manifest(BaseModel):
@@ -52,7 +53,8 @@ class Manifest(BaseModel):
     serial: int = 0  # greater than that of every run published before this one began
     parent: str | None = None  # the run whose model this one starts from
     follows: str | None = None  # the run that was current when this one began
-    place: str | None = None  # the id of the database
+    place: str | None = None  # the id of the database's store
+    address: str | None = None  # its host, port and name
     expected: str | None = None  # the run that the database named when this one began
 
     # The moves of `states.Run` set these.
@@ -60,4 +62,6 @@ class Manifest(BaseModel):
     figures: Figures = Field(default_factory=Figures)
     failure: Failure | None = None
     published: datetime | None = None
+    removed: datetime | None = None  # when its vectors were taken out of the database
+    resumed: bool = False
     pruned: bool = False

@@ -8,24 +8,38 @@ from pathlib import Path
 import psutil
 
 from uppsne_core.errors import InputError
-from uppsne_core.methods.settings import ModelSettings
-from uppsne_core.pipeline.costs import needed_bytes
 from uppsne_core.pipeline.figures import Size
 
-CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+ADDRESS_SLACK = 1e9  # the address space that threads, allocators and mapped files take without using it
 
 
 def usable_bytes() -> int:
-    """Free memory and what this process holds, within the container's limit if there is one."""
-    limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
-    for path in CGROUP_LIMITS:
-        with suppress(OSError, ValueError):  # no such cgroup version, or "max"
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
+    """Free memory and what this process holds, within every limit that applies to it."""
+    own = psutil.Process().memory_info()
+    limits = [psutil.virtual_memory().available + own.rss, *_cgroup_limits(own.rss)]
+    for name, used in (("RLIMIT_AS", own.vms), ("RLIMIT_DATA", getattr(own, "data", 0))):  # `ulimit -v` and `-d`
+        if hasattr(psutil, name) and (limit := psutil.Process().rlimit(getattr(psutil, name))[0]) >= 0:
+            limits.append(limit - used + own.rss - int(ADDRESS_SLACK))
+    return max(min(limits), 0)
 
 
-def refuse_too_large(size: Size, settings: ModelSettings) -> None:
-    needed, usable = needed_bytes(size, settings), usable_bytes()
+def _cgroup_limits(own: int) -> Iterator[int]:
+    """The limit of this process's cgroup and of each above it, less what other processes hold there."""
+    lines = MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []
+    for _, controllers, path in (line.split(":", 2) for line in lines):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        limit, held = ("memory.limit_in_bytes", "total_rss") if controllers else ("memory.max", "anon")
+        for group in (leaf := Path(path.lstrip("/")), *leaf.parents):
+            with suppress(OSError, ValueError, KeyError):  # not mounted here, or "max"
+                folder = CGROUPS / controllers / group
+                used = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))[held]
+                yield int((folder / limit).read_text()) - max(int(used) - own, 0)
+
+
+def refuse_too_large(size: Size, needed: int) -> None:
+    usable = usable_bytes()
     if needed > usable:
         raise InputError(
             f"{size.users:,} users and {size.friendships:,} friendships need about {needed / 1e9:.1f} GB "

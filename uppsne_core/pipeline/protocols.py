@@ -1,6 +1,6 @@
 """What the pipeline asks of the place it reads from, and of the place it writes to."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -10,7 +10,7 @@ from uppsne_core.arrays import Flags, Rows
 from uppsne_core.data.profiles.table import Reading
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
-from uppsne_core.pipeline.manifest import Manifest
+from uppsne_core.pipeline.manifest import Manifest, Options
 from uppsne_core.progress import Progress
 
 
@@ -35,8 +35,15 @@ class Source(Protocol):
     def directed(self) -> bool:
         """Whether a friendship goes only from its source to its target."""
 
+    @property
+    def skipped(self) -> Mapping[str, int]:
+        """How many users, values or links the reading so far has passed over, by cause."""
+
     def check(self, established: Collection[str]) -> Size:
-        """Refuse what cannot work, and estimate the size. An `established` name may be empty: the gate judges that."""
+        """Refuse what cannot work, and estimate the size. An `established` name may be empty: the gate judges that.
+
+        With any such name the lineage is under way, and a few unusable users are skipped rather than refused.
+        """
 
     def users(self) -> Iterator[Users]: ...
 
@@ -52,6 +59,7 @@ class Holding:
     lineages: frozenset[str] = frozenset()  # of its record if it has one, or else of any vectors that are there
     run: str | None = None
     serial: int = 0
+    address: str | None = None
 
 
 class Publication(NamedTuple):
@@ -66,8 +74,8 @@ class Publication(NamedTuple):
 class Sink(Protocol):
     def holding(self) -> Holding: ...
 
-    def check(self, dimensions: int, replacing: bool) -> None:
-        """Refuse an output that cannot be written, or that is not ours."""
+    def check(self, dimensions: int, options: Options, established: bool) -> None:
+        """Refuse an output that cannot be written, or that is not ours. An `established` one has a parent run."""
 
     def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
         """Make the sink hold these vectors, unless another run has published since this one began."""

@@ -5,11 +5,13 @@ import time
 from contextlib import suppress
 
 from uppsne_core.errors import InputError, TransientError, UppsneError
+from uppsne_core.io.faults import explained
 from uppsne_core.pipeline import stages
 from uppsne_core.pipeline.figures import STAGES
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.memory import peak_memory
+from uppsne_core.pipeline.retention import prune
 from uppsne_core.pipeline.states import Run, current
 from uppsne_core.progress import log
 
@@ -29,17 +31,17 @@ def draft(job: Job, options: Options, origin: dict[str, str] | None = None) -> R
     )
 
 
+def start(job: Job, options: Options, origin: dict[str, str] | None = None) -> Run:
+    """Save a new run. Pruning comes first, or runs that keep failing or being killed would fill the disk."""
+    run = draft(job, options, origin)
+    job.store.make_private()
+    prune(job.store, job.keep_runs)
+    job.store.save(run)
+    return run
+
+
 def run_stage(job: Job, run_id: str, stage: str) -> Run:
     """Run one stage and commit it by writing the manifest."""
-    try:
-        return _run_stage(job, run_id, stage)
-    except UppsneError:
-        with suppress(OSError):
-            job.store.prune(job.keep_runs)  # or nights that keep failing would fill the disk
-        raise
-
-
-def _run_stage(job: Job, run_id: str, stage: str) -> Run:
     run, began = job.store.load(run_id), time.perf_counter()
     if not run.begin(stage, _source_digest(job)):
         return run
@@ -51,12 +53,15 @@ def _run_stage(job: Job, run_id: str, stage: str) -> Run:
         run.commit(stage, figures, time.perf_counter() - began, peak[0])
         job.store.save(run)
     except Exception as error:
-        untouched.fail(str(error) or type(error).__name__, resumable=isinstance(error, TransientError | OSError))
-        with suppress(OSError):  # a full disk may be the very cause
+        cause = explained(error) or error
+        untouched.fail(str(cause) or type(cause).__name__, resumable=isinstance(cause, TransientError))
+        with suppress(Exception):  # the disk or the bucket may be the very cause
             job.store.save(untouched)
         raise
     if stage == "gate":
         run.refuse_if_rejected()
+    if stage == "verify":
+        run.refuse_if_unsound()
     return run
 
 
@@ -70,19 +75,22 @@ def finish(job: Job, run_id: str) -> Run:
 
 
 def run_job(job: Job, options: Options) -> Run:
-    """The whole job. It first finishes a run that was cut short, so that the work already done is kept."""
+    """The whole job. It first finishes a run that died while writing, in case its own vectors are rejected."""
     with job.store.exclusive():
-        own = [run for run in job.store.history() if run.done("extract") and not run.origin]  # a scheduler has its own
-        if own and (cut_short := own[-1]).resumes_for(draft(job, options)):
-            log.info("Finishing run %s, which was cut short", cut_short.id)
+        history, damaged = job.store.survey()
+        for error in damaged.values():
+            log.warning("%s", error)
+        last = next((run for run in reversed(history) if run.began_to_publish), None)
+        if last and last.resume(draft(job, options)):
             try:
-                finish(job, cut_short.id)
-                options = options.model_copy(update={"replace": options.replace and not cut_short.options.replace})
+                if job.sink.holding().run == last.id:
+                    log.info("Finishing run %s, which was cut short while writing", last.id)
+                    job.store.save(last)
+                    finish(job, last.id)
+                    options = options.model_copy(update={"replace": options.replace and not last.options.replace})
             except UppsneError as error:
-                log.warning("Run %s could not be finished: %s", cut_short.id, error)
-        run = draft(job, options)
-        job.store.save(run)
-        return finish(job, run.id)
+                log.warning("Run %s could not be finished: %s", last.id, error)
+        return finish(job, start(job, options).id)
 
 
 def accept(job: Job, run_id: str) -> Run:

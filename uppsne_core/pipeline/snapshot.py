@@ -46,7 +46,8 @@ def write_snapshot(
         if n_users == 0:
             raise InputError("There are no users to embed. Check that the source holds some.")
     progress("Reading users", n_users, n_users)
-    return ExtractFigures(users=n_users, edges=write_friendships(source, folder, progress, friendships))
+    n_edges = write_friendships(source, folder, progress, friendships)
+    return ExtractFigures(users=n_users, edges=n_edges, skipped=dict(source.skipped))
 
 
 def write_friendships(source: Source, folder: UPath, progress: Progress = quiet, estimate: int | None = None) -> int:

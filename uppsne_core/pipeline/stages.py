@@ -1,13 +1,15 @@
 """The stages. Each reads the run's folder, writes its own files, and returns its figures for the manifest."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from uppsne_core.data.keys import rows_of
 from uppsne_core.data.profiles.encoder import ProfileEncoder
-from uppsne_core.pipeline import crowds, snapshot
+from uppsne_core.errors import Damaged
+from uppsne_core.pipeline import crowds, retention, snapshot
 from uppsne_core.pipeline.costs import needed_bytes
 from uppsne_core.pipeline.details import write_details
 from uppsne_core.pipeline.encoded import Encoded
@@ -25,6 +27,7 @@ from uppsne_core.pipeline.figures import (
 from uppsne_core.pipeline.gate import LastNight, judge
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.lineage import descend
+from uppsne_core.pipeline.losses import judged_ancestors
 from uppsne_core.pipeline.memory import refuse_too_large
 from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.pipeline.states import Run, committed
@@ -36,11 +39,12 @@ EXACTLY = 1.0
 
 
 def check(job: Job, run: Run) -> CheckFigures:
-    parent = descend(run, job.store, job.sink.holding())
+    parent = descend(run, job, job.sink.holding(), job.store.history())
     size = job.source.check(parent.names if parent else ())
-    job.sink.check(run.model.dimensions, replacing=run.options.replace or bool(run.options.rollback))
-    refuse_too_large(size, run.model)
-    return CheckFigures(**size.model_dump(), memory=needed_bytes(size, run.model))
+    job.sink.check(run.model.dimensions, run.options, established=parent is not None)
+    needed = needed_bytes(size, run.model, later=parent is not None)
+    refuse_too_large(size, needed)
+    return CheckFigures(**size.model_dump(), memory=needed)
 
 
 def extract(job: Job, run: Run) -> ExtractFigures:
@@ -71,11 +75,14 @@ def encode(job: Job, run: Run) -> EncodeFigures:
 
 
 def gate(job: Job, run: Run) -> GateFigures:
-    encoded, model, last = job.encoded(run.id), job.trained(run.id), None
-    if run.parent:
-        before = job.encoded(run.parent)
-        rows = rows_of(encoded.keys, before.keys)
-        last = LastNight(job.store.load(run.parent), job.trained(run.parent).vectors(), rows, before.split.links)
+    encoded, model, last, history = job.encoded(run.id), job.trained(run.id), None, job.store.history()
+    # A rollback moves the stored vectors from those of the run that was in use, and not from its parent's.
+    in_use = next((past for past in history if past.id == (run.follows if run.options.rollback else run.parent)), None)
+    if in_use and in_use.lineage == run.lineage:
+        with suppress(*[Damaged] * bool(run.options.rollback)):  # which may be why it is rolled back
+            before, ancestors = job.encoded(in_use.id), judged_ancestors(run.parent, history)
+            rows = rows_of(encoded.keys, before.keys)
+            last = LastNight(ancestors, job.trained(in_use.id).vectors(), rows, before.split.links)
     write_details(job.store.folder(run.id) / DETAILS, vectors := model.vectors(), encoded.data)
     return judge(run, vectors, model.map(), encoded.data, encoded.split, last)
 
@@ -94,7 +101,7 @@ def verify(job: Job, run: Run) -> VerifyFigures:
 def prune(job: Job, run: Run) -> PruneFigures:
     for name in snapshot.FILES if run.published else ():
         (job.store.folder(run.id) / name).unlink(missing_ok=True)
-    return PruneFigures(pruned=job.store.prune(job.keep_runs))
+    return PruneFigures(pruned=retention.prune(job.store, job.keep_runs))
 
 
 BY_NAME: dict[str, Callable[[Job, Run], StageFigures]] = {

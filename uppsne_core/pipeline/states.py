@@ -7,6 +7,8 @@
 | running                   | `commit` the gate            | running, rejected or dry run               |
 | rejected                  | `accept`                     | running                                    |
 | running, once `cleared`   | `commit` publish             | published, for good                        |
+| running or failed         | `resume`, once               | the same, for a command to finish          |
+| published                 | `remove`                     | the same, but no longer in the database    |
 | any                       | `expire`                     | the same, but with no data left to go on   |
 
 A rollback is a run like any other, whose parent is the run to restore.
@@ -19,6 +21,11 @@ from uppsne_core.pipeline.figures import NON_FINITE, STAGES, Check, StageFigures
 from uppsne_core.pipeline.manifest import Failure, Manifest, StageRecord, now
 
 Status = Literal["running", "failed", "rejected", "dry run", "published"]
+EXPIRED = "The message was deleted with the run's data."
+MENDING = (
+    "The next run writes what is missing, unless the property holds someone else's data or the user stays locked. "
+    "To have it build the index again, drop that."
+)
 F = TypeVar("F", bound=StageFigures)
 
 
@@ -66,20 +73,41 @@ class Run(Manifest):
     def restorable(self) -> bool:
         return bool(self.published) and not self.pruned
 
-    def resumes_for(self, wanted: Manifest) -> bool:
-        """Whether a command that is about to start the `wanted` run should first finish this one."""
-        cut_short = self.status == "running" or (self.status == "failed" and self.failure and self.failure.resumable)
-        same_model = self.model.model_dump(exclude={"threads"}) == wanted.model.model_dump(exclude={"threads"})
-        same_job = same_model and (self.source, self.gate) == (wanted.source, wanted.gate)
-        # What an operator asked of one run is not carried out by a command that does not ask for it.
-        same_wish = self.options == wanted.options or self.began_to_publish
+    @property
+    def cut_short(self) -> bool:
+        """Whether it stopped unpublished, by a kill or by a fault that may pass."""
+        may_pass = self.status == "running" or (self.status == "failed" and self.failure and self.failure.resumable)
+        return bool(may_pass) and not self.pruned
+
+    @property
+    def expired(self) -> bool:
+        return self.pruned and (self.failure is None or self.failure.message == EXPIRED)
+
+    def faults(self, grave: bool) -> list[str]:
+        """What verify found wrong in the database."""
+        verified = self.figures.verify
+        return verified.faults(committed(self.figures.encode).users, grave) if verified else []
+
+    def resume(self, wanted: Manifest) -> bool:
+        """Whether a command that is about to start the `wanted` run should first finish this one, which it tries once.
+
+        The caller knows that the database is half way to this run. Any other work must not outlive its data.
+        """
         only_looks = wanted.options.dry_run or wanted.options.rollback
-        return bool(cut_short and same_job and same_wish and not only_looks and not self.pruned)
+        if self.resumed or self.origin or not self.cut_short or self.source != wanted.source or only_looks:
+            return False
+        self.resumed = True
+        return True
 
     def begin(self, stage: str, source: str) -> bool:
         """Start a stage, or return False if there is nothing for it to do. `source` is the settings' digest now."""
         earlier, later = STAGES[: STAGES.index(stage)], STAGES[STAGES.index(stage) + 1 :]
-        if ("publish" in later and self.began_to_publish) or (stage == "publish" and self.published):
+        if "publish" in later and self.began_to_publish:
+            raise InputError(
+                f"Run {self.id} has begun to publish, so its {stage} stage cannot be repeated. "
+                "Start a new run (in Airflow, clear this one from extract)."
+            )
+        if stage == "publish" and self.published:
             return False
         if self.options.dry_run and stage in ("publish", "verify"):
             return False
@@ -115,7 +143,17 @@ class Run(Manifest):
         self._void("prune")
 
     def expire(self) -> None:
+        """An error's text may quote a user's data, so it goes with the rest."""
         self.pruned = True
+        if self.failure:
+            self.failure.message = EXPIRED
+
+    def remove(self) -> None:
+        self.removed = now()
+
+    def refuse_if_unsound(self) -> None:
+        if faults := self.faults(grave=True):
+            raise GateError(f"Run {self.id} was published, but {' and '.join(faults)}. {MENDING}")
 
     def refuse_if_rejected(self) -> None:
         if self.done("gate") and not self.cleared:

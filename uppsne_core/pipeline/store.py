@@ -3,27 +3,27 @@
 import json
 import re
 import secrets
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from upath import UPath
 
-from uppsne_core.errors import InputError, TransientError, check_format, suggest
+from uppsne_core.errors import Damaged, InputError, check_format, suggest
 from uppsne_core.io import format1
-from uppsne_core.io.atomic import atomic, is_local
+from uppsne_core.io.atomic import atomic, is_local, private_folder, refuse_other_schemes, restrict
+from uppsne_core.io.locks import exclusive
 from uppsne_core.pipeline.manifest import FORMAT, now
 from uppsne_core.pipeline.states import Run
 
 RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{6}")
 MANIFEST, DETAILS = "manifest.json", "details.json"
-KEPT_MANIFESTS = 400
 
 
 class Store:
     def __init__(self, location: Any) -> None:
+        refuse_other_schemes(location)
         path = UPath(location)
         # Other processes write here too, so a cached listing of a bucket would go stale.
         self.root = path.resolve() if is_local(path) else UPath(location, use_listings_cache=False)
@@ -46,55 +46,36 @@ class Store:
             file.write(run.model_dump_json(indent=1).encode())
 
     def load(self, run_id: str) -> Run:
-        if run := _read_manifest(self.folder(run_id)):
+        if isinstance(run := _read_manifest(self.folder(run_id)), Damaged):
+            raise run
+        if run:
             return run
         hint = suggest(run_id, [run.id for run in self.history()])
         raise InputError(f"There is no run {run_id} in {self.root}. {hint}")
 
     def history(self) -> list[Run]:
-        """Every run, oldest first."""
+        """Every run whose manifest can be read, oldest first."""
+        return self.survey()[0]
+
+    def survey(self) -> tuple[list[Run], dict[str, Damaged]]:
+        """Those, and what is wrong with each of the others."""
+        folders = self._run_folders()
         with ThreadPoolExecutor(16) as pool:  # a bucket takes a round trip for each
-            manifests = [run for run in pool.map(_read_manifest, self._run_folders()) if run]
-        return sorted(manifests, key=lambda run: (run.started, run.id))
+            found = dict(zip((folder.name for folder in folders), pool.map(_read_manifest, folders), strict=True))
+        runs = sorted((run for run in found.values() if isinstance(run, Run)), key=lambda run: (run.started, run.id))
+        return runs, {run_id: error for run_id, error in found.items() if isinstance(error, Damaged)}
 
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        """Keep a second command out of a folder on disk. The system frees the lock when its holder dies."""
-        if not is_local(self.root):
-            yield
-            return
-        self.root.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock((self.root / "lock").path).acquire(timeout=0)
-        except Timeout:
-            raise TransientError(f"Another run is using {self.root}. Wait for it to end.") from None
-        with held:
-            yield
+    def damage(self, run_id: str) -> Damaged | None:
+        found = _read_manifest(self.folder(run_id)) if RUN_ID.fullmatch(run_id) else None
+        return found if isinstance(found, Damaged) else None
 
-    def prune(self, keep: int) -> int:
-        """Delete the data of all but the last `keep` published runs, and of other runs from before those."""
-        if not (history := self.history()):
-            return 0
-        published = sorted((run for run in history if run.published), key=lambda run: run.serial)[-keep:]
-        oldest = min(run.started for run in published) if len(published) == keep else history[0].started
-        others = [run for run in history if not run.published and run.started >= oldest]
-        # A run that stopped while publishing may be the one that the database names, and so the next one's start.
-        unfinished = [run for run in others if run.began_to_publish]
-        kept = {run.id for run in [*published, *others[-keep:], *unfinished]}
-        outdated = [run for run in history if run.id not in kept and not run.pruned]
-        for run in outdated:
-            exports = self.export(run.id).parent.glob(f"*{run.id}*")  # with any draft that a killed run left
-            for file in [*exports, *self.folder(run.id).iterdir()]:
-                if file.name != MANIFEST:
-                    file.unlink(missing_ok=True)
-            run.expire()
-            self.save(run)
-        for run in history[:-KEPT_MANIFESTS]:
-            if run.pruned:
-                (self.folder(run.id) / MANIFEST).unlink(missing_ok=True)
-                with suppress(OSError):  # a bucket has no empty folders
-                    self.folder(run.id).rmdir()
-        return len(outdated)
+    def exclusive(self) -> AbstractContextManager[None]:
+        return exclusive(self.root)
+
+    def make_private(self) -> None:
+        """Close a folder that was made with wider rights, and so all that is in it."""
+        if is_local(self.root) and (folder := Path(self.root.path)).exists():
+            restrict(folder, max(private_folder(folder), private_folder(folder.parent)))
 
     def _run_folders(self) -> list[UPath]:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -102,7 +83,7 @@ class Store:
         return []
 
 
-def _read_manifest(folder: UPath) -> Run | None:
+def _read_manifest(folder: UPath) -> Run | Damaged | None:
     path = folder / MANIFEST
     try:
         fields = json.loads(path.read_bytes())
@@ -112,5 +93,5 @@ def _read_manifest(folder: UPath) -> Run | None:
         return None
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged. Restore it from a backup, or delete that run's folder.") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return Damaged(f"{path} is damaged. Restore it from a backup.")

@@ -1,9 +1,11 @@
 """The train stage: where a run's model starts, and what is saved on the way."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 from uppsne_core.data.keys import rows_of
+from uppsne_core.errors import Damaged
 from uppsne_core.io.atomic import copy
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.model_file import save_model
@@ -24,16 +26,15 @@ def train(job: Job, run: Run) -> TrainFigures:
     renews = False
     if run.parent:
         parent, last = job.store.load(run.parent), job.trained(run.parent)
-        renews, settled = (
-            is_due(last) and not run.options.rollback,
-            LAG not in last.tables and not parent.options.rollback,
-        )
+        # A rollback's data was never judged, so nothing is tuned on it.
+        renews = is_due(last) and not (run.options.rollback or parent.options.rollback)
+        settled = LAG not in last.tables and not parent.options.rollback
         if committed(parent.figures.encode).digest == digest and settled and not renews:
             copy(job.store.folder(parent.id) / MODEL, folder / MODEL)
             return TrainFigures()
 
     encoded, settings = job.encoded(run.id), run.model.model_copy(update={"threads": job.model.threads})
-    model, state = checkpoints.load_checkpoint(folder, digest) or (_start(job, run, encoded, settings, renews), None)
+    model, state = _saved_work(job, run, digest) or (_start(job, run, encoded, settings, renews), None)
     figures, save_if_due = TrainFigures(), checkpoints.checkpointer(folder, model, digest)
 
     def after_round(state: loop.TrainingState) -> None:
@@ -53,6 +54,20 @@ def train(job: Job, run: Run) -> TrainFigures:
     save_model(folder / MODEL, model, {"parameters": _estimator_parameters(job, run), "losses": figures.losses})
     (folder / checkpoints.FILE).unlink(missing_ok=True)
     return figures
+
+
+def _saved_work(job: Job, run: Run, digest: str) -> tuple[Model[Any], loop.TrainingState] | None:
+    """The run's own checkpoint, or that of the run before if that was cut short at the very same task."""
+
+    def task(of: Run) -> object:
+        return of.parent, of.serial, of.options.rollback, of.model.model_dump(exclude={"threads"})
+
+    before = [past for past in job.store.history() if past.started < run.started][-1:]
+    for each in [run, *(past for past in before if past.cut_short and task(past) == task(run))]:
+        with suppress(Damaged):
+            if found := checkpoints.load_checkpoint(job.store.folder(each.id), digest):
+                return found
+    return None
 
 
 def _start(job: Job, run: Run, encoded: EncodedFile, settings: ModelSettings, renews: bool) -> Model[Any]:

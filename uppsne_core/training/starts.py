@@ -30,13 +30,14 @@ def continued_model(
 ) -> Model[Any]:
     """Last night's model for tonight's users and columns. `last_rows` is each user's row then, or -1."""
     given = settings.hyperparameters(last.hyperparameters.model_dump(exclude=set(OVERRIDES)))
-    stayed, places = last_rows >= 0, data.encoder.places_in(last.map.encoder)
+    stayed, heirs = last_rows >= 0, data.encoder.places_in(last.map.encoder)
+    places = np.where(np.bincount(heirs + 1)[heirs + 1] == 1, heirs, -1)  # the parts of a split bin count as new
     staleness = _take(last.staleness, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
     edited = _take(_profile_hashes(last_data, None), last_rows) != _profile_hashes(data, places)
     staleness[edited] += given.profile_staleness
     model = Model(
         given,
-        ProfileMap(data.encoder, _take(last.map.mu, places), last.map.amplitudes),
+        ProfileMap(data.encoder, _take(last.map.mu, heirs), last.map.amplitudes),
         last.block,
         np.maximum(_take(last.mu_squares, places), first_squares(given)),
         _take(last.vectors, last_rows),

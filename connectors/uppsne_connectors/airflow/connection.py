@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from uppsne_connectors.neo4j.database import SCHEMES, Credentials
+from uppsne_connectors.neo4j.credentials import SCHEMES, Credentials
 from uppsne_core.errors import InputError
 
 FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False, "none": False}

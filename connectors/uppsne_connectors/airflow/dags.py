@@ -34,6 +34,7 @@ def nightly_dag(
         "dry_run": Param(False, type="boolean", description="Train and check, but write nothing to Neo4j."),
         "accept": Param(False, type="boolean", description="Publish even if the gate fails."),
         "replace": Param(False, type="boolean", description="Train from scratch, and replace all the vectors."),
+        "adopt": Param(False, type="boolean", description="Go on with the lineage in a database that has moved."),
     }
     deadline = on_late and DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, late_after, on_late)
     arguments = {"schedule": schedule, "params": params, "deadline": deadline, "description": "Embed the users again."}

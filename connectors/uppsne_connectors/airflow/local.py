@@ -19,7 +19,8 @@ from urllib.parse import urlsplit
 import psutil
 
 from uppsne_connectors.demo import set_up
-from uppsne_connectors.neo4j.database import Credentials, Database
+from uppsne_connectors.neo4j.credentials import Credentials
+from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sandbox import Sandbox, free_port
 from uppsne_core.errors import UppsneError
 

@@ -30,10 +30,8 @@ def our_dags() -> list[str]:
 
 
 def pointer(dag_id: str, run_id: str | None = None) -> Pointer | None:
-    """What the check task left, in one DAG run or else in the latest."""
-    query = select(XComModel.value).where(
-        XComModel.dag_id == dag_id, XComModel.task_id == "check", XComModel.key == XCOM_KEY
-    )
+    """What the task that began a run left, in one DAG run or else in the latest."""
+    query = select(XComModel.value).where(XComModel.dag_id == dag_id, XComModel.key == XCOM_KEY)
     if run_id:
         query = query.where(XComModel.run_id == run_id)
     with create_session() as session:

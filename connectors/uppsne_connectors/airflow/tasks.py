@@ -9,9 +9,11 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundExceptio
 from uppsne_connectors.airflow.connection import credentials_of
 from uppsne_connectors.airflow.names import XCOM_KEY
 from uppsne_connectors.config import Config
-from uppsne_connectors.neo4j.database import Credentials, Database
+from uppsne_connectors.neo4j.credentials import Credentials
+from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
+from uppsne_core.io.faults import explained
 from uppsne_core.pipeline import runner
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.manifest import Options
@@ -27,12 +29,12 @@ def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[s
         config = Config.load(config_path)
         with Database(_credentials(conn_id)) as database:
             job = neo4j_job(config, database, LoggedProgress())
-            run_id = _begin(job, config, context) if stage == "check" else _begun(context)
-            run = runner.run_stage(job, run_id, stage)
-    except TransientError:
-        raise
-    except UppsneError as error:
-        raise AirflowFailException(str(error)) from None
+            run = runner.run_stage(job, _run_id(job, config, context, stage), stage)
+    except Exception as error:
+        known = error if isinstance(error, UppsneError) else explained(error)
+        if known is None or isinstance(known, TransientError):
+            raise
+        raise AirflowFailException(str(known)) from None
     if stage not in run.stages:
         raise AirflowSkipException("A dry run publishes nothing.")
     if stage == "publish":
@@ -53,16 +55,21 @@ def _begin(job: Job, config: Config, context: Any) -> str:
         if name not in known:  # Airflow would pass over a misspelt dry_run, and the run would publish
             raise InputError(f"This DAG has no parameter {name!r}. {suggest(name, known)}")
     options = Options(**{name: context["params"][name] for name in known if name in Options.model_fields})
-    run = runner.draft(job, options, {"dag_id": context["dag"].dag_id, "run_id": context["run_id"]})
-    job.store.save(run)
+    run = runner.start(job, options, {"dag_id": context["dag"].dag_id, "run_id": context["run_id"]})
     pointer = {"state": config.state_location, "run": run.id, "max_age_hours": config.state.max_age_hours}
     context["ti"].xcom_push(XCOM_KEY, pointer)  # before any check can fail, so that the dashboard finds the run
     return run.id
 
 
-def _begun(context: Any) -> str:
-    if not (pointer := context["ti"].xcom_pull("check", key=XCOM_KEY)):
+def _run_id(job: Job, config: Config, context: Any, stage: str) -> str:
+    if stage == "check":
+        return _begin(job, config, context)
+    if not (
+        pointer := context["ti"].xcom_pull("extract", key=XCOM_KEY) or context["ti"].xcom_pull("check", key=XCOM_KEY)
+    ):
         raise InputError("The check task of this DAG run has not run. Clear the whole run.")
+    if stage == "extract" and job.store.load(pointer["run"]).began_to_publish:  # so reading again takes a new run
+        return runner.run_stage(job, _begin(job, config, context), "check").id
     return str(pointer["run"])
 
 

@@ -9,6 +9,7 @@ import typer
 from uppsne_connectors.cli import demo, files, graph, runs
 from uppsne_connectors.cli.terminal import ConsoleLog, errors
 from uppsne_core.errors import GateError, TransientError, UppsneError
+from uppsne_core.io.faults import explained
 from uppsne_core.progress import log
 
 EXIT_CODES = {GateError: 3, TransientError: 75}
@@ -38,11 +39,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="uppsne")
-    except UppsneError as error:
-        errors.print(f"Error: {error}", soft_wrap=True)
-        sys.exit(EXIT_CODES.get(type(error), 1))
-    except OSError as error:
-        errors.print(
-            f"Error: {error}. Check the path, its permissions and the free space, then run again.", soft_wrap=True
-        )
-        sys.exit(EXIT_CODES[TransientError])
+    except Exception as error:
+        if (known := error if isinstance(error, UppsneError) else explained(error)) is None:
+            raise
+        errors.print(f"Error: {known}", soft_wrap=True)
+        sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(known, kind)), 1))

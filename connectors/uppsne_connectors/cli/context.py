@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 DEFAULT_CONFIG = Path("uppsne.toml")
 ConfigFile = Annotated[Path, Option("--config", "-c", help="The settings.")]
 Accept = Annotated[bool, Option("--accept", help="Publish even if the gate fails.")]
+Adopt = Annotated[bool, Option("--adopt", help="Go on with the lineage in a database that has moved.")]
 Replace = Annotated[
     bool, Option("--replace", help="Train from scratch, and replace all vectors with incomparable ones.")
 ]
 
 
 def connect() -> "Database":
-    from uppsne_connectors.neo4j.database import Credentials, Database
+    from uppsne_connectors.neo4j.credentials import Credentials
+    from uppsne_connectors.neo4j.database import Database
 
     return Database(Credentials.from_environment())
 

@@ -15,7 +15,7 @@ from uppsne_connectors.config import Config
 from uppsne_core.pipeline.manifest import Options
 
 if TYPE_CHECKING:
-    from uppsne_connectors.neo4j.database import Credentials
+    from uppsne_connectors.neo4j.credentials import Credentials
 
 sandbox = Typer(help="A private, real Neo4j on loopback.", no_args_is_help=True)
 DEFAULT_HOME = platformdirs.user_data_path("uppsne") / "sandbox"

@@ -8,6 +8,7 @@ from uppsne_connectors.cli.context import DEFAULT_CONFIG, ConfigFile, connect
 from uppsne_connectors.cli.terminal import console, errors, print_table
 from uppsne_connectors.config import Config
 from uppsne_core.errors import InputError
+from uppsne_core.pipeline.states import current
 
 if TYPE_CHECKING:
     from uppsne_connectors.neo4j.similar import Neighbour
@@ -59,11 +60,16 @@ def remove(
         confirm(
             f"Delete the vectors in {settings.graph.label}.{settings.output.property}, and their index?", abort=True
         )
+    store = settings.store()
     with connect() as database:
-        cleared = Neo4jSink(database, settings).remove()
-    console.print(
-        f"Removed the vectors of {cleared:,} users. The state folder {settings.state_location} is still there."
-    )
+        sink = Neo4jSink(database, settings)
+        holding, (cleared, others) = sink.holding(), sink.remove()
+    if (head := current(store.history())) and head.place == holding.place and head.address in (None, holding.address):
+        head.remove()
+        store.save(head)
+    console.print(f"Removed the vectors of {cleared:,} users. The state folder {store.root} is still there.")
+    for other in others:
+        console.print(f"Another output is still there: label = {other.label!r}, property = {other.property!r}.")
 
 
 def print_neighbours(neighbours: list["Neighbour"]) -> None:

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from uppsne_connectors.cli.context import DEFAULT_CONFIG, Accept, ConfigFile, Replace, configured_job
-from uppsne_connectors.cli.terminal import console, number, print_summary, print_table
+from uppsne_connectors.cli.context import DEFAULT_CONFIG, Accept, Adopt, ConfigFile, Replace, configured_job
+from uppsne_connectors.cli.terminal import console, errors, number, print_summary, print_table
 from uppsne_connectors.config import Config, StateSettings
-from uppsne_core.errors import InputError
+from uppsne_core.errors import GateError, InputError
 from uppsne_core.io.atomic import atomic
 from uppsne_core.pipeline.health import output_health
 from uppsne_core.pipeline.manifest import Options
@@ -24,9 +24,10 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Train and check, but write nothing to Neo4j.")] = False,
     accept: Accept = False,
     replace: Replace = False,
+    adopt: Adopt = False,
 ) -> None:
     """Read the graph, train, check the vectors and write them back."""
-    _run(config, Options(dry_run=dry_run, accept=accept, replace=replace))
+    _run(config, Options(dry_run=dry_run, accept=accept, replace=replace, adopt=adopt))
 
 
 def rollback(
@@ -48,12 +49,19 @@ def accept(
     print_summary(manifest)
 
 
-def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False) -> None:
+def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: Adopt = False) -> None:
     """Make the checks that come before a run, and estimate its cost. Nothing is written."""
-    from uppsne_core.pipeline import costs, runner, stages
+    from uppsne_core.pipeline import costs, losses, runner, stages
 
     with configured_job(config) as job:
-        size = stages.check(job, runner.draft(job, Options(replace=replace)))
+        size = stages.check(job, draft := runner.draft(job, Options(replace=replace, adopt=adopt)))
+    ancestors = losses.judged_ancestors(draft.parent, job.store.history())
+    for found in losses.loss_checks({losses.USERS: size.users}, ancestors, job.gate):
+        if found.verdict == "failed":
+            raise GateError(
+                f"The gate would reject a run: {found.describe()}. Check the data and graph.where. "
+                "If this is expected, run with --accept."
+            )
     console.print(
         f"Ready: {size.users:,} users, about {size.friendships:,} friendships and {size.values:,} profile values."
     )
@@ -64,12 +72,16 @@ def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False) -> None
         "written to Neo4j": f"{in_database / 1e6:,.1f} MB",
         "written to the state folder": f"{in_folder / 1e6:,.1f} MB",
     }
-    print_table(("a first run", "estimate"), estimates.items(), numeric=["estimate"])
+    print_table(
+        ("a first run" if draft.parent is None else "a run that trains in full", "estimate"),
+        estimates.items(),
+        numeric=["estimate"],
+    )
 
 
 def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
     """List the runs, oldest first. A star marks the one in use."""
-    history = _store(config, state).history()
+    history, damaged = _store(config, state).survey()
     head = current(history)
     rows = [
         (
@@ -81,6 +93,7 @@ def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
         )
         for past in history
     ]
+    rows = sorted([*rows, *((run_id, "damaged manifest", "–", "–", "–") for run_id in damaged)]) if damaged else rows
     print_table(("run", "status", "users", "written", "recall"), rows, numeric=["users", "written", "recall"])
 
 
@@ -92,7 +105,10 @@ def status(
     """Say whether the vectors are fresh. Exit with 1 if they are stale or the latest run failed."""
     if max_age_hours is None:
         max_age_hours = (StateSettings() if state else Config.load(config).state).max_age_hours
-    health = output_health(_store(config, state).history(), timedelta(hours=max_age_hours))
+    history, damaged = _store(config, state).survey()
+    for error in damaged.values():
+        errors.print(str(error), soft_wrap=True)
+    health = output_health(history, timedelta(hours=max_age_hours))
     console.print(f"{health.headline} {health.advice}".strip(), soft_wrap=True)
     raise Exit(int(health.level == "bad"))
 

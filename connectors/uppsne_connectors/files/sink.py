@@ -12,6 +12,7 @@ from uppsne_core.data.keys import rows_of
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.export import write_vectors
 from uppsne_core.pipeline.figures import PublishFigures, VerifyFigures
+from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.protocols import Holding, Publication
 from uppsne_core.progress import Progress
 
@@ -23,7 +24,7 @@ class FileSink:
     def holding(self) -> Holding:
         return Holding()
 
-    def check(self, dimensions: int, replacing: bool) -> None:
+    def check(self, dimensions: int, options: Options, established: bool) -> None:
         if self._path.is_dir() or self._path.suffix.lower() not in (".parquet", ".pq"):
             raise InputError(
                 f"The vectors are written as Parquet, so --out must name a .parquet file, not {self._path}."

@@ -82,6 +82,7 @@ class FileSource:
         self._users, self._edges, self.options = users, edges, options
         self.identity = json.dumps([str(users.resolve()), edges and str(edges.resolve()), asdict(options)])
         self.names: list[str] = []
+        self.skipped: dict[str, int] = {}
         self.reading, self.directed = Reading(options.categories, options.text), options.directed
 
     @cached_property

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from uppsne_connectors.config import Config
-from uppsne_connectors.neo4j.names import Names, literal
-from uppsne_connectors.neo4j.source import MONTH_SECONDS
+from uppsne_connectors.neo4j.names import RECORD_LABEL, Names, literal
+from uppsne_connectors.neo4j.values import MONTH_SECONDS
 from uppsne_core.data.profiles import columns, places, values, words
 from uppsne_core.errors import InputError, suggest
 
@@ -19,12 +19,20 @@ def templates() -> dict[str, str]:
 def query(name: str, config: Config) -> str:
     if name not in templates():
         raise InputError(f"There is no query {name!r}. {suggest(name, templates())}")
-    names = Names(config)
+    names = Names(config.graph, config.output)
     codes = {*config.graph.categories, *config.graph.text, *config.graph.linked}
     swaps = [(character, " ") for character in values.SPACES] + [(character, "") for character in values.INVISIBLE]
     fragments = {
-        part: getattr(names, part) for part in ("label", "key", "friends", "onwards", "vector", "stamp", "searchable")
+        part: getattr(names, part)
+        for part in ("label", "key", "friends", "onwards", "vector", "stamp", "indexed", "counts")
     } | {
+        "model": f"(model:{RECORD_LABEL} {{id: {literal(names.output_id)}}})",
+        "usable_copy": names.usable(f"node.{names.indexed}", "model.dimensions"),
+        **{
+            f"usable_{user}": f"coalesce({user}.{names.stamp} STARTS WITH model.lineage, true)\n  AND "
+            + names.usable(f"{user}.{names.vector}", "model.dimensions")
+            for user in ("me", "seed", "u")
+        },
         "index": literal(names.index_name),
         "output": literal(names.output_id),
         "vector_name": literal(names.vector_name),

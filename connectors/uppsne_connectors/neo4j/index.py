@@ -16,7 +16,7 @@ from uppsne_core.progress import Progress
 QUERIES, TOP, SHORTLIST = 100, 10, 100
 
 
-def _indexes(database: Database) -> list[dict[str, Any]]:
+def _all_indexes(database: Database) -> list[dict[str, Any]]:
     query = "SHOW INDEXES YIELD name, type, labelsOrTypes, properties, options, state, populationPercent"
     return [dict(record) for record in database.write(query)]  # on the leader, where the index is built first
 
@@ -26,18 +26,23 @@ def _dimensions(index: dict[str, Any]) -> int | None:
     return found
 
 
-def _covers(index: dict[str, Any], label: str, names: Names) -> bool:
-    return index["type"] == "VECTOR" and label in index["labelsOrTypes"] and names.vector_name in index["properties"]
+def _covers(index: dict[str, Any], label: str, vector: str) -> bool:
+    return index["type"] == "VECTOR" and label in index["labelsOrTypes"] and vector in index["properties"]
 
 
-def _own_index(database: Database, names: Names) -> dict[str, Any] | None:
-    return next((index for index in _indexes(database) if _covers(index, names.searchable_name, names)), None)
+def _is_ours(index: dict[str, Any], names: Names) -> bool:
+    return _covers(index, names.label_name, names.indexed_name) or _covers(index, names.old_label, names.vector_name)
 
 
-def check_indexes(database: Database, names: Names, label: str, dimensions: int, replacing: bool) -> None:
-    for index in _indexes(database):
-        ours = _covers(index, names.searchable_name, names)
-        binding = _covers(index, label, names) or (ours and not replacing)
+def indexes(database: Database, names: Names) -> list[dict[str, Any]]:
+    """This output's index, if there is one."""
+    return [index for index in _all_indexes(database) if _is_ours(index, names)]
+
+
+def check_indexes(database: Database, names: Names, dimensions: int, replacing: bool) -> None:
+    for index in _all_indexes(database):
+        ours = _is_ours(index, names)
+        binding = _covers(index, names.label_name, names.vector_name) or (ours and not replacing)
         if binding and _dimensions(index) not in (None, dimensions):
             raise InputError(
                 f"Index {index['name']} holds {_dimensions(index)} dimensions, but this run makes {dimensions}. "
@@ -52,22 +57,27 @@ def check_indexes(database: Database, names: Names, label: str, dimensions: int,
 
 
 def drop_index(database: Database, names: Names, unless_dimensions: int | None = None) -> None:
-    index = _own_index(database, names)
-    if index and (_dimensions(index) != unless_dimensions or index["state"] == "FAILED"):
-        database.write("DROP INDEX $name IF EXISTS", name=index["name"])
+    for index in indexes(database, names):
+        if _dimensions(index) != unless_dimensions or index["state"] == "FAILED":
+            database.write("DROP INDEX $name IF EXISTS", name=index["name"])
+
+
+def create_statement(names: Names, dimensions: int) -> str:
+    return (
+        f"CREATE VECTOR INDEX {names.index} IF NOT EXISTS FOR (u:{names.label}) ON u.{names.indexed} "
+        f"OPTIONS {{indexConfig: {{`vector.dimensions`: {dimensions}, `vector.similarity_function`: 'cosine', "
+        "`vector.quantization.enabled`: false}}"
+    )
 
 
 def build_index(database: Database, names: Names, dimensions: int, progress: Progress) -> None:
     """Create the index if it is missing, and wait until it is online."""
-    database.create(
-        f"CREATE VECTOR INDEX {names.index} IF NOT EXISTS FOR (u:{names.searchable}) ON u.{names.vector} "
-        f"OPTIONS {{indexConfig: {{`vector.dimensions`: {dimensions}, `vector.similarity_function`: 'cosine', "
-        "`vector.quantization.enabled`: false}}"
-    )
-    while (index := _own_index(database, names)) and index["state"] == "POPULATING":
-        progress("Building the index", int(index["populationPercent"]), 100)
+    if not indexes(database, names):
+        database.create(create_statement(names, dimensions))
+    while (found := indexes(database, names)) and found[0]["state"] == "POPULATING":
+        progress("Building the index", int(found[0]["populationPercent"]), 100)
         time.sleep(0.1)
-    if not index or index["state"] != "ONLINE":
+    if not found or found[0]["state"] != "ONLINE":
         raise TransientError(f"Index {names.index_name} did not come online. See Neo4j's debug.log, and run again.")
     progress("Building the index", 100, 100)
 
@@ -82,13 +92,13 @@ def index_recall(database: Database, names: Names, publication: Publication) -> 
     if len(queries) == 0:
         return None
     shortlists, _ = nearest(by_cosine(vectors), queries, len(vectors), SHORTLIST, among=publication.searchable)
-    similarity = f"vector.similarity.cosine(u.{names.vector}, $vectors[i])"
+    similarity = f"vector.similarity.cosine(u.{names.indexed}, $vectors[i])"
     query = (
         "UNWIND range(0, size($vectors) - 1) AS i "
         f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vectors[i]) YIELD node AS u "
         f"RETURN {similarity} }}, "
         f"COLLECT {{ UNWIND $keys[i] AS key MATCH (u:{names.label} {{{names.key}: key}}) "
-        f"WHERE u:{names.searchable} AND u.{names.vector} IS NOT NULL "
+        f"WHERE {names.usable(f'u.{names.indexed}', str(vectors.shape[1]))} "
         f"RETURN {similarity} AS score ORDER BY score DESC LIMIT {TOP} }}"
     )
     listed = [keys.take(shortlist[shortlist >= 0]).to_pylist() for shortlist in shortlists]

@@ -2,7 +2,7 @@
 
 import re
 
-from uppsne_connectors.config import Config, GraphSettings
+from uppsne_connectors.config import GraphSettings, OutputSettings, output_id
 
 RECORD_LABEL, ROW_LABEL = "UppsneOutput", "UppsneRow"
 CONSTRAINTS = {RECORD_LABEL: "uppsne_output_id", ROW_LABEL: "uppsne_row_id"}
@@ -40,12 +40,27 @@ class GraphNames:
 class Names(GraphNames):
     """Those, and all that a run puts in the database."""
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config.graph)
-        label, vector = config.graph.label, config.output.property
-        self.output_id = config.output_id
-        self.index_name = config.output.index or f"{label}_{vector}".lower()
-        self.searchable_name = f"Uppsne_{label}_{vector}"
-        self.vector_name = vector
-        self.vector, self.stamp = quoted(vector), quoted(f"{vector}_uppsne")
-        self.index, self.searchable = quoted(self.index_name), quoted(self.searchable_name)
+    def __init__(self, graph: GraphSettings, output: OutputSettings) -> None:
+        super().__init__(graph)
+        self.label_name, self.vector_name = graph.label, output.property
+        self.output_id = output_id(graph.label, output.property)
+        self.index_name = output.index or f"{graph.label}_{output.property}".lower()
+        self.indexed_name = f"{output.property}_uppsne_{graph.label}"  # a copy of the vector, for those in the index
+        self.old_label = f"Uppsne_{graph.label}_{output.property}"  # which marked them in format 1
+        self.vector, self.stamp = quoted(output.property), quoted(f"{output.property}_uppsne")
+        self.index, self.indexed = quoted(self.index_name), quoted(self.indexed_name)
+        self.lineage = f"split(toStringOrNull(u.{self.stamp}), '/')[0]"
+
+    @staticmethod
+    def usable(vector: str, dimensions: str) -> str:
+        """False or null where an application has saved something else over a vector, which would fail a query."""
+        return (
+            f"CASE WHEN {vector} IS :: LIST<FLOAT NOT NULL> THEN size({vector}) = {dimensions}\n"
+            f"  AND 0.9 < reduce(sum = 0.0, x IN {vector} | sum + x * x) < 1.1 END"
+        )
+
+    @classmethod
+    def of(cls, label: str, vector: str) -> "Names":
+        """Enough of another output's names to remove it."""
+        graph = GraphSettings(label=label, key="id", relationships=[NO_TYPE], attributes=[])
+        return cls(graph, OutputSettings(property=vector))

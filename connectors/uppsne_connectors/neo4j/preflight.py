@@ -1,11 +1,45 @@
 """Checks of the graph against the settings. Neo4j itself answers a misspelt name with no rows."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from uppsne_connectors.config import GraphSettings
-from uppsne_connectors.neo4j.database import Database, QueryError
+from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.faults import QueryError
 from uppsne_connectors.neo4j.names import GraphNames, quoted
-from uppsne_core.errors import InputError, suggest
+from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
+
+
+class KeyCounts(NamedTuple):
+    total: int
+    keyed: int
+    integers: int
+    strings: int
+
+    @property
+    def usable(self) -> int:
+        return max(self.integers, self.strings)
+
+    @property
+    def type(self) -> str:
+        return "INTEGER" if self.integers >= self.strings else "STRING"
+
+
+def are_few(count: int, total: int) -> bool:
+    """Few enough to skip, so that what an application does to some users stops nobody else's night."""
+    return count <= max(5, 0.01 * total)
+
+
+def count_keys(database: Database, names: GraphNames) -> KeyCounts:
+    try:
+        records = database.read(
+            f"MATCH (u:{names.label}) WHERE {names.counts} WITH u.{names.key} AS key RETURN count(*), count(key), "
+            "count(CASE WHEN key IS :: INTEGER NOT NULL THEN 1 END), "
+            "count(CASE WHEN key IS :: STRING NOT NULL THEN 1 END)"
+        )
+    except QueryError as error:
+        raise InputError(f"graph.where must be a Cypher condition on `u`. {error}") from None
+    return KeyCounts(*records[0])
 
 
 def check_graph(database: Database, graph: GraphSettings, established: Collection[str]) -> int:
@@ -14,7 +48,7 @@ def check_graph(database: Database, graph: GraphSettings, established: Collectio
     _require("label", graph.label, _labels(database))
     if not database.read(f"MATCH (u:{names.label}) RETURN 1 LIMIT 1"):
         raise InputError(f"There are no users: no node has the label {graph.label!r}. Load some first.")
-    users = _check_keys(database, graph, names)
+    users = _check_keys(database, graph, names, tolerant=bool(established))
     for name in set(graph.relationships) - set(established):
         _require_type(database, name, f"(:{names.label})-[:{quoted(name)}]->(:{names.label})")
     for name in set(graph.properties) - set(established):
@@ -46,43 +80,54 @@ def constraint_statement(label: str, key: str) -> str:
     return f"CREATE CONSTRAINT IF NOT EXISTS FOR (u:{quoted(label)}) REQUIRE u.{quoted(key)} IS UNIQUE"
 
 
-def _check_keys(database: Database, graph: GraphSettings, names: GraphNames) -> int:
-    key, users = f"u.{names.key}", f"MATCH (u:{names.label}) WHERE {names.counts}"
+def _check_keys(database: Database, graph: GraphSettings, names: GraphNames, tolerant: bool) -> int:
     _require_property(database, f"(x:{names.label})", graph.key, f"{graph.label} key")
-    try:
-        total, keyed, integers, strings = database.read(
-            f"{users} WITH {key} AS key RETURN count(*), count(key), "
-            "count(CASE WHEN key IS :: INTEGER NOT NULL THEN 1 END), "
-            "count(CASE WHEN key IS :: STRING NOT NULL THEN 1 END)"
-        )[0]
-    except QueryError as error:
-        raise InputError(f"graph.where must be a Cypher condition on `u`. {error}") from None
+    total, keyed, integers, strings = counts = count_keys(database, names)
     if total == 0:
         raise InputError(f"There are no users: no {graph.label} node passes graph.where. Check that condition.")
-    if keyed < total:
-        raise InputError(
-            f"{total - keyed:,} of {total:,} users are missing the key {graph.key!r}. "
-            "Give them one, or leave them out with graph.where."
-        )
-    if total not in (integers, strings):
+    if counts.usable < total and not (tolerant and counts.usable and are_few(total - counts.usable, total)):
+        if keyed < total:
+            raise InputError(
+                f"{total - keyed:,} of {total:,} users are missing the key {graph.key!r}. "
+                "Give them one, or leave them out with graph.where."
+            )
         raise InputError(
             f"The key {graph.key!r} must be all integers or all strings, but {integers:,} are integers, "
             f"{strings:,} are strings and {total - integers - strings:,} are neither. Convert them to one type."
         )
-    unique = key_indexes(database, graph.label).get(graph.key)
-    if unique is None:
-        statement = constraint_statement(graph.label, graph.key)
-        raise InputError(f"The key {graph.key!r} has no index, so each write would scan all users. Run: {statement}")
+    if (unique := key_indexes(database, graph.label).get(graph.key)) is None:
+        raise _no_index(database, graph)
     if not unique:
-        repeated = database.value(
-            f"MATCH (u:{names.label}) WHERE {key} IS NOT NULL WITH {key} AS key ORDER BY key "
-            "WITH key, count(*) AS nodes WHERE nodes > 1 RETURN key LIMIT 1"
-        )
-        if repeated is not None:
+        repeated, example = database.read(
+            f"MATCH (u:{names.label}) WHERE u.{names.key} IS :: {counts.type} NOT NULL WITH u.{names.key} AS key "
+            "WITH key, count(*) AS nodes WHERE nodes > 1 RETURN sum(nodes - 1), min(key)"
+        )[0]
+        if repeated and not (tolerant and are_few(repeated, total)):
             raise InputError(
-                f"The key {graph.key!r} has duplicates, such as {repeated!r}. Merge them, or use another key."
+                f"The key {graph.key!r} has duplicates, such as {example!r}. Merge them, or use another key."
             )
-    return int(total)
+    return counts.usable
+
+
+def _no_index(database: Database, graph: GraphSettings) -> UppsneError:
+    unready = database.read(
+        "SHOW RANGE INDEXES YIELD name, entityType, labelsOrTypes, properties, state, owningConstraint "
+        "WHERE entityType = 'NODE' AND labelsOrTypes = [$label] AND properties = [$key] "
+        "RETURN name, state, owningConstraint",
+        label=graph.label,
+        key=graph.key,
+    )
+    statement = constraint_statement(graph.label, graph.key)
+    if not unready:
+        return InputError(f"The key {graph.key!r} has no index, so each write would scan all users. Run: {statement}")
+    name, state, constraint = unready[0]
+    if state != "FAILED":
+        return TransientError(f"The index {name!r} on the key is still being built. Run again when it is online.")
+    drop = f"DROP CONSTRAINT {quoted(constraint)}" if constraint else f"DROP INDEX {quoted(name)}"
+    return InputError(
+        f"The index {name!r} on the key has failed; SHOW INDEXES YIELD failureMessage says why. "
+        f"Mend that, then run: {drop}; {statement}"
+    )
 
 
 def _labels(database: Database) -> list[str]:

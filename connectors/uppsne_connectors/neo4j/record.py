@@ -5,6 +5,7 @@ of its transactions commits only if the claim stands. So of two racing runs one 
 """
 
 import secrets
+from functools import partial
 from typing import Any
 
 import neo4j
@@ -14,7 +15,7 @@ from uppsne_connectors.neo4j.names import CONSTRAINTS, RECORD_LABEL
 from uppsne_core.errors import Overtaken, check_format
 from uppsne_core.pipeline.manifest import Manifest
 
-FORMAT = 1
+FORMAT = 2
 RECORD = f"(o:{RECORD_LABEL} {{id: $output}})"
 TOUCH = "SET o.updated = datetime()"  # a write takes the node's lock, and only what is read after that is safe
 
@@ -61,17 +62,21 @@ class Claim:
         return self
 
     def write(self, query: str, /, **parameters: Any) -> Any:
-        """Run a query if the claim stands, and return its first value. The check is last, so writes can overlap."""
+        """Run a query if the claim stands, and return its first value."""
+        return self._database.transact(partial(self._fenced, query, parameters))
 
-        def work(tx: neo4j.Transaction) -> Any:
-            values = tx.run(query, parameters, output=self._output).value()
-            if tx.run(f"MATCH {RECORD} {TOUCH} RETURN o.writer", output=self._output).value() != [self._token]:
-                raise Overtaken(
-                    "Another run took over the output while this one was writing. That run will finish the job."
-                )
-            return next(iter(values), None)
+    def write_once(self, query: str, parameters: dict[str, Any], patience: float | None) -> Any:
+        """The same, but a wait for a lock ends in `Blocked`."""
+        return self._database.transact(partial(self._fenced, query, parameters), patience=patience, retry_blocked=False)
 
-        return self._database.transact(work)
+    def _fenced(self, query: str, parameters: dict[str, Any], tx: neo4j.Transaction) -> Any:
+        """The check is last, so writes can overlap."""
+        values = tx.run(query, parameters, output=self._output).value()
+        if tx.run(f"MATCH {RECORD} {TOUCH} RETURN o.writer", output=self._output).value() != [self._token]:
+            raise Overtaken(
+                "Another run took over the output while this one was writing. That run will finish the job."
+            )
+        return next(iter(values), None)
 
     def note(self, **fields: Any) -> None:
         self.write(f"MATCH {RECORD} SET o += $fields", fields=fields)

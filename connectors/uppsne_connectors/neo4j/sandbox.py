@@ -10,12 +10,14 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import platformdirs
 import psutil
 from filelock import FileLock
 
-from uppsne_connectors.neo4j.database import Credentials, Database
+from uppsne_connectors.neo4j.credentials import Credentials
+from uppsne_connectors.neo4j.database import Database
 from uppsne_core.errors import InputError, TransientError, UppsneError
 from uppsne_core.progress import log
 
@@ -70,7 +72,7 @@ class Sandbox:
         self._claim_home()
         log.info("Starting Neo4j %s. The first start downloads it, which takes a minute or two.", self.version)
         java = self._java([*download(f"org.neo4j:neo4j:{self.version}"), *(plugins or [])])
-        credentials = again or Credentials(f"neo4j://127.0.0.1:{free_port()}", "neo4j", secrets.token_hex(12), "neo4j")
+        credentials = again or Credentials(f"neo4j://127.0.0.1:{self._port()}", "neo4j", secrets.token_hex(12), "neo4j")
         self._configure(credentials.uri.removeprefix("neo4j://"), plugins or [])
         if not again:
             self._set_password(java, credentials.password or "")
@@ -83,7 +85,8 @@ class Sandbox:
                 start_new_session=True,
                 env=self._environment(),
             )
-        self._marker.write_text(json.dumps({"version": self.version, "pid": server.pid}))
+        port = urlsplit(credentials.uri).port
+        self._marker.write_text(json.dumps({"version": self.version, "pid": server.pid, "port": port}))
         try:
             self._wait(server, credentials)
         except BaseException:
@@ -121,6 +124,15 @@ class Sandbox:
             self._marker.write_text(json.dumps({"version": self.version}))
         if (version := json.loads(self._marker.read_text())["version"]) != self.version:
             raise InputError(f"The sandbox in {self.home} holds Neo4j {version}. Use that version, or another --home.")
+
+    def _port(self) -> int:
+        """The one that it had before, since a lineage knows its database by the address."""
+        if not (port := json.loads(self._marker.read_text()).get("port")):
+            return free_port()
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                raise InputError(f"The sandbox's port {port} is in use. Free it, or delete it from {self._marker}.")
+        return int(port)
 
     def _java(self, jars: list[Path]) -> list[str]:
         try:

@@ -1,12 +1,13 @@
 """A user's neighbours, with what they share."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import Names
-from uppsne_connectors.neo4j.source import native
+from uppsne_connectors.neo4j.values import Guard, is_odd, native, read_values
 from uppsne_core.data.profiles.values import Kind, is_float_list, tokens, word_tokens
 from uppsne_core.errors import InputError
 
@@ -20,7 +21,7 @@ class Neighbour(NamedTuple):
 
 
 def neighbours_of(database: Database, config: Config, typed_key: str) -> list[Neighbour]:
-    names = Names(config)
+    names = Names(config.graph, config.output)
     is_integer = (
         typed_key.removeprefix("-").isdecimal() and str(int(typed_key)) == typed_key and abs(int(typed_key)) < 2**63
     )
@@ -38,15 +39,22 @@ def neighbours_of(database: Database, config: Config, typed_key: str) -> list[Ne
 
 def describe(database: Database, config: Config, key: int | str, answers: list[Any]) -> list[Neighbour]:
     """Say what the user shares with each user in the answers to a cookbook query."""
-    names = Names(config)
-    query = (
-        f"MATCH (me:{names.label} {{{names.key}: $key}}), (u:{names.label} {{{names.key}: $other}}) "
-        f"RETURN [{', '.join(names.values.values())}], EXISTS {{ (me)-[:{names.friends}]{names.onwards}(u) }}, "
-        f"COUNT {{ MATCH (me)-[:{names.friends}]-(both:{names.label})-[:{names.friends}]-(u) RETURN DISTINCT both }}"
-    )
-    own, neighbours = _spelt(config, database.value(query, key=key, other=key)), []
+    names = Names(config.graph, config.output)
+
+    def compare(other: int | str, guard: Guard) -> list[list[Any]]:
+        records = database.read(
+            f"MATCH (me:{names.label} {{{names.key}: $key}}), (u:{names.label} {{{names.key}: $other}}) "
+            f"RETURN [{', '.join(map(guard, names.values.values()))}], "
+            f"EXISTS {{ (me)-[:{names.friends}]{names.onwards}(u) }}, COUNT {{ "
+            f"MATCH (me)-[:{names.friends}]-(both:{names.label})-[:{names.friends}]-(u) RETURN DISTINCT both }}",
+            key=key,
+            other=other,
+        )
+        return list(map(list, records))
+
+    own, neighbours = _spelt(config, read_values(partial(compare, key))[0][0]), []
     for answer in answers:
-        for profile, is_friend, mutual in database.read(query, key=key, other=answer["key"]):
+        for profile, is_friend, mutual in read_values(partial(compare, answer["key"])):
             common = [sorted(mine & theirs) for mine, theirs in zip(own, _spelt(config, profile), strict=True)]
             shared = {name: values for name, values in zip(names.values, common, strict=True) if values}
             neighbours.append(Neighbour(answer["key"], answer["cosine"], is_friend, mutual, shared))
@@ -56,6 +64,8 @@ def describe(database: Database, config: Config, key: int | str, answers: list[A
 def _spelt(config: Config, values: list[Any]) -> list[set[str]]:
     profile = [
         word_tokens(value) if name in config.graph.text else [] if is_float_list(value) else tokens(value, True)
-        for name, value in zip(config.graph.profile, map(native, values), strict=True)
+        for name, value in zip(
+            config.graph.profile, (None if is_odd(value) else value for value in native(values)), strict=True
+        )
     ]
     return [{text or "" for kind, text, _ in spelt if kind != Kind.PLACE} for spelt in profile]

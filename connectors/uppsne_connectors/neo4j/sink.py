@@ -1,96 +1,153 @@
 """Publishing to Neo4j, and taking it all out again."""
 
+from urllib.parse import urlsplit
+
 from uppsne_connectors.config import Config
-from uppsne_connectors.neo4j import signup
+from uppsne_connectors.neo4j import format1, signup
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.index import build_index, check_indexes, drop_index, index_recall
-from uppsne_connectors.neo4j.names import CONSTRAINTS, Names
+from uppsne_connectors.neo4j.names import CONSTRAINTS, Names, quoted
+from uppsne_connectors.neo4j.outputs import Others, Output, other_outputs
 from uppsne_connectors.neo4j.record import Claim, read_record
 from uppsne_connectors.neo4j.vectors import VectorStore
+from uppsne_connectors.neo4j.writer import Writer
+from uppsne_core.data.keys import as_keys, rows_of
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import PublishFigures, VerifyFigures
+from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.protocols import Holding, Publication
 from uppsne_core.progress import Progress
+
+CHEAP_SCAN = 10, 1_000_000  # all nodes are searched each night if they are at most ten for each user, or a million
 
 
 class Neo4jSink:
     def __init__(self, database: Database, config: Config) -> None:
-        self._database, self._config, self._names = database, config, Names(config)
+        self._database, self._config, self._names = database, config, Names(config.graph, config.output)
 
     def holding(self) -> Holding:
         names, record = self._names, read_record(self._database, self._names.output_id)
-        place = self._place()
+        place, address = self._place()
         if "lineage" in record:
-            return Holding(place, frozenset([record["lineage"]]), record["run"], record["serial"])
-        lineages = self._database.value(
-            f"MATCH (u:{names.label}) RETURN collect(DISTINCT split(toStringOrNull(u.{names.stamp}), '/')[0])"
-        )
-        return Holding(place, frozenset(lineages))
+            return Holding(place, frozenset([record["lineage"]]), record["run"], record["serial"], address)
+        lineages = self._database.value(f"MATCH (u:{names.label}) RETURN collect(DISTINCT {names.lineage})")
+        return Holding(place, frozenset(lineages) - set(self._others().lineages), address=address)
 
-    def check(self, dimensions: int, replacing: bool) -> None:
-        names, label = self._names, self._config.graph.label
-        check_indexes(self._database, names, label, dimensions, replacing)
-        foreign = self._database.value(
-            f"MATCH (u:{names.label}) WHERE u.{names.vector} IS NOT NULL AND u.{names.stamp} IS NULL RETURN count(u)"
-        )
-        if foreign:
-            raise InputError(
-                f"{foreign:,} {label} nodes hold a property {names.vector_name!r} that uppsne did not write. "
-                "Nothing was written. Set output.property to another name, or remove that property yourself."
-            )
+    def check(self, dimensions: int, options: Options, established: bool) -> None:
+        if not options.dry_run:
+            self._refuse_read_only()
+        check_indexes(self._database, self._names, dimensions, options.replace or bool(options.rollback))
+        if not established and "lineage" not in read_record(self._database, self._names.output_id):
+            self._refuse_taken_property()
         if self._config.output.signup:
             signup.refuse_unservable(self._config)
 
     def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
         database, names, run = self._database, self._names, publication.run
-        if self._place() != run.place:
+        place, address = self._place()
+        if place != run.place or run.address not in (None, address):
             raise InputError(f"Run {run.id} began on another database. Check NEO4J_URI and NEO4J_DATABASE.")
         if self._config.output.signup:
             signup.refuse_unservable(self._config, publication.map)
-        claim = Claim.for_run(database, names.output_id, run)
-        vectors = self._vectors(claim)
+        claim, others = Claim.for_run(database, names.output_id, run), self._others()
+        for output in others.former if run.parent is None else ():
+            self._remove_output(Names.of(output.label, output.property), others)
+        vectors = self._vectors(names, claim, others, len(publication.keys))
         drop_index(database, names, unless_dimensions=run.model.dimensions)
         # Vectors of another lineage go before any of this one is written, so that a crash leaves no mixture.
-        belongs = f"coalesce(u.{names.stamp} STARTS WITH $lineage AND {names.counts}, false)"
-        cleared = vectors.clear(f"(u:{names.label})", f"NOT {belongs}", lineage=f"{run.lineage}/")
-        cleared += vectors.clear(f"(u:{names.searchable})", f"NOT u:{names.label}")
+        belongs = f"coalesce(u:{names.label} AND {names.lineage} = $lineage AND {names.counts}, false)"
+        cleared = vectors.clear(self._nodes_to_search(publication), f"NOT {belongs}", lineage=run.lineage)
+        format1.move_index(database, names, vectors, run.model.dimensions)
         written = vectors.update(publication, progress)
         build_index(database, names, run.model.dimensions, progress)
+        format1.remove_label(names, vectors)
         if self._config.output.signup:
             signup.publish_rows(database, claim, publication)
         elif "signup" in read_record(database, names.output_id):
             signup.delete_rows(claim)
         claim.note(status="complete")
-        return PublishFigures(written=written, cleared=cleared, searchable=int(publication.searchable.sum()))
-
-    def verify(self, publication: Publication) -> VerifyFigures:
-        names = self._names
-        read_record(self._database, names.output_id)  # so that the reads below see all that was published
-        users, holders = self._database.read(
-            f"MATCH (u:{names.label}) WHERE {names.counts} RETURN count(u), count(u.{names.vector})"
-        )[0]
-        return VerifyFigures(
-            users_without_a_vector=users - holders, index_recall=index_recall(self._database, names, publication)
+        return PublishFigures(
+            written=written,
+            cleared=cleared,
+            searchable=int(publication.searchable.sum()),
+            locked=vectors.writer.locked,
+            held_by_others=vectors.held_by_others,
         )
 
-    def remove(self) -> int:
-        """Delete all that was published for this output, and return how many nodes held something."""
-        database, names = self._database, self._names
-        record = read_record(database, names.output_id)
+    def verify(self, publication: Publication) -> VerifyFigures:
+        names, keys = self._names, publication.keys
+        read_record(self._database, names.output_id)  # so that the reads below see all that was published
+        lacking = self._database.value(
+            f"MATCH (u:{names.label}) WHERE {names.counts} AND valueType(u.{names.key}) = valueType($example) AND NOT "
+            f"coalesce({names.lineage} = $lineage AND u.{names.vector} IS NOT NULL, false) "
+            f"RETURN collect(u.{names.key})",
+            example=keys[0].as_py(),
+            lineage=publication.run.lineage,
+        )
+        missing = int((rows_of(as_keys(lacking, "Keys"), keys) >= 0).sum()) if lacking else 0
+        recall = index_recall(self._database, names, publication)
+        return VerifyFigures(users_without_a_vector=missing, index_recall=recall)
+
+    def remove(self) -> tuple[int, list[Output]]:
+        """Delete all that was published for this output. Return how many nodes held a vector, and the other outputs."""
+        others = self._others()
+        every_name = [self._names, *(Names.of(output.label, output.property) for output in others.former)]
+        cleared = max(self._remove_output(names, others) for names in every_name)
+        for label, constraint in CONSTRAINTS.items():
+            if not self._database.read(f"MATCH (n:{label}) RETURN 1 LIMIT 1"):
+                self._database.write(f"DROP CONSTRAINT {constraint} IF EXISTS")
+        return cleared, others.all
+
+    def _remove_output(self, names: Names, others: Others) -> int:
+        database, record = self._database, read_record(self._database, names.output_id)
         claim = Claim(database, names.output_id).take({"status": "removing"}, allowed=[record.get("run")])
         signup.delete_rows(claim)
         drop_index(database, names)
-        # A node that lost its user label may still hold a vector, which only its stamp gives away.
-        condition = f"u:{names.label} OR u:{names.searchable} OR u.{names.stamp} STARTS WITH $lineage"
-        cleared = self._vectors(claim).clear("(u)", condition, lineage=f"{record.get('lineage')}/")
+        vectors = self._vectors(names, claim, others, database.value(f"MATCH (u:{self._names.label}) RETURN count(u)"))
+        cleared = vectors.clear("(u)", "true")  # a node that lost its user label may still hold a vector
+        format1.remove_label(names, vectors)
         claim.delete_record()
-        for label, constraint in CONSTRAINTS.items():
-            if not database.read(f"MATCH (n:{label}) RETURN 1 LIMIT 1"):
-                database.write(f"DROP CONSTRAINT {constraint} IF EXISTS")
         return cleared
 
-    def _place(self) -> str:
-        return str(self._database.value("CALL db.info() YIELD id RETURN id"))
+    def _refuse_read_only(self) -> None:
+        name = self._database.value("CALL db.info() YIELD name RETURN name")
+        query = "SHOW DATABASES YIELD name, access WHERE name = $name RETURN collect(DISTINCT access)"
+        if self._database.value(query, name=name) == ["read-only"]:
+            raise InputError(f"The database {name!r} is read-only. Make it writable, or connect to the one that is.")
 
-    def _vectors(self, claim: Claim) -> VectorStore:
-        return VectorStore(self._database, self._names, claim, self._config.output.max_writes_per_second)
+    def _refuse_taken_property(self) -> None:
+        names, label, way_on = self._names, self._config.graph.label, "Set output.property to another name"
+        foreign, example = self._database.read(
+            f"MATCH (u:{names.label}) WHERE u.{names.vector} IS NOT NULL AND u.{names.stamp} IS NULL "
+            f"RETURN count(u), min(toStringOrNull(u.{names.key}))"
+        )[0]
+        if foreign:
+            raise InputError(
+                f"{foreign:,} {label} nodes, such as {example!r}, hold a property {names.vector_name!r} that uppsne "
+                f"did not write. Nothing was written. {way_on}, or remove that property yourself."
+            )
+        for other in self._others().sharing:
+            if self._database.read(f"MATCH (u:{names.label}:{quoted(other.label)}) RETURN 1 LIMIT 1"):
+                raise InputError(
+                    f"Some {label} nodes also have the label {other.label!r}, whose vectors are in the property "
+                    f"{names.vector_name!r} too. Nothing was written. {way_on}."
+                )
+
+    def _nodes_to_search(self, publication: Publication) -> str:
+        """Only a search of all nodes finds one that has lost the users' label. It is out of the index anyway."""
+        most = max(CHEAP_SCAN[0] * len(publication.keys), CHEAP_SCAN[1])
+        all_nodes = publication.run.options.replace or self._database.value("MATCH (n) RETURN count(n)") <= most
+        return "(u)" if all_nodes else f"(u:{self._names.label})"
+
+    def _place(self) -> tuple[str, str]:
+        """The store's id, and the address at which it is reached."""
+        store, name = self._database.read("CALL db.info() YIELD id, name RETURN id, name")[0]
+        uri = urlsplit(self._database.credentials.uri)
+        return store, f"{uri.hostname}:{uri.port or 7687}/{name}"
+
+    def _others(self) -> Others:
+        return other_outputs(self._database, self._names)
+
+    def _vectors(self, names: Names, claim: Claim, others: Others, users: int) -> VectorStore:
+        per_second = self._config.output.max_writes_per_second
+        return VectorStore(self._database, names, Writer(claim, users, per_second), others.lineages)

@@ -1,18 +1,19 @@
 """Users and friendships from Neo4j, in pages along the key's index. Each page is one record, as records are costly."""
 
-import datetime as dt
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from neo4j import time
 
 from uppsne_connectors.config import GraphSettings
-from uppsne_connectors.neo4j.database import Database, TooLarge
+from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.faults import TooLarge
 from uppsne_connectors.neo4j.names import GraphNames, quoted
-from uppsne_connectors.neo4j.preflight import check_graph
+from uppsne_connectors.neo4j.preflight import are_few, check_graph, count_keys
+from uppsne_connectors.neo4j.values import Guard, is_odd, native, read_values
 from uppsne_core.data.keys import as_keys
 from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.errors import InputError
@@ -21,28 +22,15 @@ from uppsne_core.pipeline.protocols import Users
 
 FIRST_PAGE, LARGEST_PAGE = 500, 20_000  # users
 PAGE_ITEMS = 150_000  # values or friendships that a page aims for
-MONTH_SECONDS = 2_629_800
 SAMPLE = 2000
 LATER_SETTINGS = {"text", "directed"}  # left out of the identity while unset, so that a run from format 1 can go on
-
-
-def native(value: Any) -> Any:
-    """The standard library's form of a Neo4j value."""
-    kind = type(value)
-    if kind is list:
-        return [native(member) for member in value]
-    if kind in (time.Date, time.DateTime, time.Time):
-        return value.to_native()
-    if kind is time.Duration:
-        seconds = value.months * MONTH_SECONDS + value.seconds + value.nanoseconds // 1_000_000_000
-        return dt.timedelta(days=value.days, seconds=seconds)
-    return value
 
 
 class Neo4jSource:
     def __init__(self, database: Database, graph: GraphSettings) -> None:
         self._database, self._graph, self._names = database, graph, GraphNames(graph)
         self.identity = graph.model_dump_json(exclude=LATER_SETTINGS - graph.model_dump(exclude_defaults=True).keys())
+        self.skipped: Counter[str] = Counter()
         self.names = [*graph.relationships, *graph.profile]
         self.reading, self.directed = Reading([*graph.categories, *graph.linked], graph.text), graph.directed
 
@@ -53,64 +41,93 @@ class Neo4jSource:
             self._database.value(f"MATCH (:{names.label})-[r:{quoted(name)}]->() RETURN count(r)")
             for name in self._graph.relationships
         )
-        sample = self._database.value(
-            f"MATCH (u:{names.label}) WHERE rand() < $share AND {names.counts} WITH u LIMIT {SAMPLE} "
-            f"RETURN collect([{', '.join(names.values.values())}])",
-            share=SAMPLE / users,
+        sample = read_values(
+            lambda guard: self._database.value(
+                f"MATCH (u:{names.label}) WHERE rand() < $share AND {names.counts} WITH u LIMIT {SAMPLE} "
+                f"RETURN collect({self._profile(guard)})",
+                share=SAMPLE / users,
+            )
         )
-        values = len(value_table(self._columns(sample), self.reading))  # which also refuses unusable types
+        for name, column in zip(names.values, zip(*native(sample), strict=True), strict=False):
+            if name not in established and 2 * sum(map(is_odd, column)) > len(column) - column.count(None):
+                raise InputError(
+                    f"Attribute {name!r} holds mostly bytes, or dates outside the years 1 to 9999. Leave it out."
+                )
+        values = len(value_table(self._columns(sample), self.reading))
+        self.skipped.clear()
         return Size(users=users, friendships=round(edges * share), values=round(values * users / max(len(sample), 1)))
 
     def users(self) -> Iterator[Users]:
-        profile = f"[{', '.join(self._names.values.values())}]"
-        for keys, profiles in self._pages("WITH me AS u, key", profile):
-            yield Users(as_keys(keys, "Keys"), self._columns(profiles))
+        counts = count_keys(self._database, self._names)
+        if unusable := counts.total - counts.usable:
+            self.skipped["users without a usable key"] = unusable
+        for keys, profiles in self._pages(counts.type, "WITH me AS u, key", self._profile):
+            first = dict(zip(reversed(keys), reversed(profiles), strict=True))
+            if repeated := len(keys) - len(first):
+                self.skipped["users with another's key"] += repeated
+            yield Users(as_keys(list(first), "Keys"), self._columns(list(first.values())))
 
     def friendships(self) -> Iterator[pa.Table]:
-        names, weight = self._names, self._graph.weight
-        friend = f"[u.{names.key}, r.{quoted(weight)}]" if weight else f"u.{names.key}"
-        for keys, lists in self._pages(
-            "", f"[(me)-[r:{names.friends}]->(u:{names.label}) WHERE {names.counts} | {friend}]"
-        ):
+        names, weight, key_type = self._names, self._graph.weight, count_keys(self._database, self._names).type
+        stored = f"r.{quoted(weight or 'weight')}"
+        number = f"CASE WHEN {stored} IS :: INTEGER | FLOAT THEN {stored} ELSE -1 END"
+        friend = f"[u.{names.key}, coalesce({number}, 1)]" if weight else f"u.{names.key}"
+        counts = f"{names.counts} AND u.{names.key} IS :: {key_type} NOT NULL"
+        friends, total, bad = f"[(me)-[r:{names.friends}]->(u:{names.label}) WHERE {counts} | {friend}]", 0, 0
+        for keys, lists in self._pages(key_type, "", lambda guard: friends):
             sources = as_keys(keys, "Keys").take(np.repeat(np.arange(len(keys)), list(map(len, lists))))
             targets, columns = list(chain.from_iterable(lists)), {}
             if weight:
-                columns["weight"] = _weights([pair[1] for pair in targets], weight)
-                targets = [pair[0] for pair in targets]
+                weights, targets = np.array([pair[1] for pair in targets], float), [pair[0] for pair in targets]
+                usable = (weights >= 0) & (weights <= np.finfo(np.float32).max)
+                columns["weight"] = np.where(usable, weights, 0).astype(np.float32)
+                total, bad = total + len(usable), bad + int((~usable).sum())
             yield pa.table({"source": sources, "target": as_keys(targets, "Keys"), **columns})
+        if not are_few(bad, total) or 0 < bad == total:
+            raise InputError(
+                f"The weight {weight!r} must be a number of 0 or more, but on {bad:,} of {total:,} friendships it is "
+                "not. Correct them, or drop graph.weight."
+            )
+        self.skipped += Counter({"friendships with an unusable weight": bad})
+
+    def _profile(self, guard: Guard) -> str:
+        return f"[{', '.join(map(guard, self._names.values.values()))}]"
 
     def _columns(self, profiles: list[list[Any]]) -> dict[str, Any]:
-        return {name: [native(row[place]) for row in profiles] for place, name in enumerate(self._names.values)}
+        columns = {}
+        for place, name in enumerate(self._names.values):
+            column = columns[name] = [native(row[place]) for row in profiles]
+            for row in (row for row, value in enumerate(column) if is_odd(value)):
+                rest = [member for member in column[row] if not is_odd(member)] if type(column[row]) is list else None
+                column[row] = rest
+                self.skipped[f"unusable values of {name}"] += 1
+        return columns
 
-    def _pages(self, rename: str, item: str) -> Iterator[tuple[list[Any], list[Any]]]:
+    def _pages(self, key_type: str, rename: str, item: Callable[[Guard], str]) -> Iterator[tuple[list[Any], list[Any]]]:
         """Keys, and a list for each of those users. `item` is about `me`."""
-        names = self._names
-        users, key = f"MATCH (u:{names.label}) WHERE {names.counts} AND", f"u.{names.key}"
-        last = self._database.value(f"{users} {key} IS NOT NULL RETURN {key} ORDER BY {key} LIMIT 1")
+        names, key = self._names, f"u.{self._names.key}"
+        last: Any = "" if key_type == "STRING" else -(2**63)
         comparison, size, largest = ">=", FIRST_PAGE, LARGEST_PAGE
+
+        def read(guard: Guard) -> list[Any]:
+            records = self._database.read(
+                f"MATCH (u:{names.label}) WHERE {names.counts} AND {key} {comparison} $last "
+                f"WITH u AS me, {key} AS key ORDER BY key LIMIT $size {rename} "
+                f"RETURN collect(key), collect({item(guard)})",
+                last=last,
+                size=size,
+            )
+            return list(records[0])
+
         while last is not None:
             try:
-                keys, lists = self._database.read(
-                    f"{users} {key} {comparison} $last WITH u AS me, {key} AS key ORDER BY key LIMIT $size {rename} "
-                    f"RETURN collect(key), collect({item})",
-                    last=last,
-                    size=size,
-                )[0]
+                keys, lists = read_values(read)
             except TooLarge:
                 if size == 1:
                     raise
                 size = largest = size // 2
                 continue
-            if keys:
-                yield keys, lists
+            if rows := [row for row, found in enumerate(keys) if type(found) is not float]:  # which sort among integers
+                yield [keys[row] for row in rows], [lists[row] for row in rows]
             last, comparison = keys[-1] if len(keys) == size else None, ">"
             size = max(1, min(largest, 4 * size, size * PAGE_ITEMS // max(sum(map(len, lists)), 1)))
-
-
-def _weights(values: list[Any], name: str) -> pa.Array:
-    for value in values:
-        if value is not None and type(value) not in (int, float):
-            raise InputError(
-                f"The weight {name!r} must be a number, but one is {value!r}. Correct it, or drop graph.weight."
-            )
-    return pa.array([1.0 if value is None else float(value) for value in values], pa.float32())

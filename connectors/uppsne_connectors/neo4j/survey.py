@@ -9,7 +9,7 @@ from tomlkit.items import Item
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import CONSTRAINTS, quoted
 from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
-from uppsne_connectors.neo4j.source import native
+from uppsne_connectors.neo4j.values import Guard, is_odd, native, read_values
 from uppsne_core.data.profiles.advice import Advice, advise
 from uppsne_core.errors import InputError, suggest
 
@@ -42,10 +42,12 @@ def draft_config(database: Database, label: str | None = None) -> str:
         raise InputError("The database holds no users. Load some first.")
     label = max(friends, key=lambda name: (bool(friends[name]), bool(PEOPLE.search(name)), counts[name]))
 
-    nodes = database.value(f"{_sample(label)} RETURN collect(properties(u))", share=SAMPLE / counts[label])
-    columns = {
-        name: [native(node.get(name)) for node in nodes] for name in sorted({name for node in nodes for name in node})
-    }
+    share = SAMPLE / counts[label]
+    nodes = read_values(
+        lambda guard: database.value(f"{_sample(label)} RETURN collect({_pairs('u', guard)})", share=share)
+    )
+    nodes = list(map(_properties, nodes))
+    columns = {name: [node.get(name) for node in nodes] for name in sorted({name for node in nodes for name in node})}
     key, key_note = _key(label, columns, key_indexes(database, label))
     advice = {name: advise(name, column) for name, column in columns.items() if name != key}
     friendly = [name for name in friends[label] if not HOSTILE.search(name)] or friends[label]
@@ -92,6 +94,14 @@ def draft_config(database: Database, label: str | None = None) -> str:
 
 def _sample(label: str) -> str:
     return f"MATCH (u:{quoted(label)}) WHERE rand() < $share WITH u LIMIT {SAMPLE}"
+
+
+def _pairs(node: str, guard: Guard) -> str:
+    return f"[name IN keys({node}) | [name, {guard(f'{node}[name]')}]]"
+
+
+def _properties(pairs: list[list[Any]]) -> dict[str, Any]:
+    return {name: None if is_odd(plain := native(value)) else plain for name, value in pairs}
 
 
 def _connections(database: Database, label: str, count: int) -> list[Connection]:
@@ -149,15 +159,16 @@ def _key(label: str, columns: dict[str, list[Any]], indexes: dict[str, bool]) ->
 
 def _linked(database: Database, label: str, count: int, way: Connection) -> tuple[str, Advice] | None:
     """The property that best names the nodes at the far end, and the advice on it."""
-    lists = database.value(
-        f"{_sample(label)} RETURN collect(COLLECT {{ MATCH (u)-[:{quoted(way.relationship)}]->(v:{quoted(way.label)}) "
-        "RETURN properties(v) LIMIT 20 })",
-        share=SAMPLE / count,
-    )
-    options = {
-        name: advise(
-            f"{way.relationship} {way.label} {name}", [[native(node.get(name)) for node in nodes] for nodes in lists]
+    linked = f"MATCH (u)-[:{quoted(way.relationship)}]->(v:{quoted(way.label)})"
+    found = read_values(
+        lambda guard: database.value(
+            f"{_sample(label)} RETURN collect(COLLECT {{ {linked} RETURN {_pairs('v', guard)} LIMIT 20 }})",
+            share=SAMPLE / count,
         )
+    )
+    lists = [list(map(_properties, nodes)) for nodes in found]
+    options = {
+        name: advise(f"{way.relationship} {way.label} {name}", [[node.get(name) for node in nodes] for nodes in lists])
         for name in sorted({name for nodes in lists for node in nodes for name in node})
     }
     options = {name: advice for name, advice in options.items() if not advice.is_text}

@@ -1,41 +1,54 @@
 """Reading, writing and clearing the vectors on user nodes."""
 
-import time
 from collections import deque
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.names import Names
-from uppsne_connectors.neo4j.record import Claim
+from uppsne_connectors.neo4j.writer import Writer
 from uppsne_core.arrays import Flags, Floats, row_dots
 from uppsne_core.pipeline.protocols import Publication
-from uppsne_core.progress import Progress
-
-Keys = npt.NDArray[Any]  # int64, or Python strings
+from uppsne_core.progress import Progress, log
 
 BATCH = 2000
 WRITERS = 2  # one packs a batch while the server stores the other's
 SIGNUP = "signup"  # stands for the run in the stamp of a vector made in Cypher
-CLEARING_PAGE = 100_000
+SWEEP_PAGE = 100_000
+OWN_ABOVE = 0.5  # a unit vector without a stamp is ours, saved over by the application, if it is this near ours
+
+
+class Held(NamedTuple):
+    """What the users of a batch hold. All is false for those who are gone, or who no longer pass `where`."""
+
+    present: Flags
+    taken: Flags  # by another output
+    trained: Flags  # stamped by a run of this lineage
+    unstamped: Flags  # with something in the property
+    indexed: Flags
+    index_agrees: Flags
+    vectors: Floats  # zero where there is none of the right length
 
 
 class VectorStore:
-    def __init__(self, database: Database, names: Names, claim: Claim, per_second: float | None = None) -> None:
-        self._database, self._names, self._claim, self._per_second = database, names, claim, per_second
-        self._reads, self._abandoned = Batcher(BATCH), False
-        self._writes = Batcher(int(np.clip(per_second or BATCH, 1, BATCH)))
+    def __init__(self, database: Database, names: Names, writer: Writer, other_lineages: list[str]) -> None:
+        self._database, self._names, self.writer, self._reads = database, names, writer, Batcher(BATCH)
         self._each_user = f"UNWIND range(0, size($keys) - 1) AS i MATCH (u:{names.label} {{{names.key}: $keys[i]}})"
+        self._is_taken, self._fixed = f"coalesce({names.lineage} IN $others, false)", {"others": other_lineages}
+        self._foreign: list[Any] = []
+
+    @property
+    def held_by_others(self) -> int:
+        return len(self._foreign)
 
     def update(self, publication: Publication, progress: Progress) -> int:
         """Write each vector that is missing or has moved, and return how many were.
 
         The comparison is with what the node really holds, so drift cannot add up and no damage goes unseen.
         """
-        total, writers, written = len(publication.keys), 1 if self._per_second else WRITERS, 0
+        total, writers, written = len(publication.keys), 1 if self.writer.per_second else WRITERS, 0
         pending: deque[tuple[int, Future[int]]] = deque()
         pool = ThreadPoolExecutor(writers)
         try:
@@ -46,95 +59,91 @@ class VectorStore:
                     written += result.result()
                     progress("Writing vectors", done, total)
         except BaseException:
-            self._abandoned = True  # or under a low rate limit, Ctrl-C would wait minutes for the pending batches
+            self.writer.abandoned = True  # or under a low rate limit, Ctrl-C would wait minutes for the pending batches
             raise
         finally:
             pool.shutdown()
+        if self._foreign:
+            cause = f"{self._names.vector_name!r} holds data that this output did not write"
+            log.warning(
+                "Left %d users alone, such as %r, whose property %s.", len(self._foreign), self._foreign[0], cause
+            )
         return written
 
     def clear(self, nodes: str, condition: str, **parameters: Any) -> int:
-        """Take our label, stamp and vector off the nodes `u` that match. A vector without our stamp stays."""
-        names, cleared = self._names, 0
-        ours = f"(u.{names.stamp} IS NOT NULL OR u:{names.searchable})"
+        """Take our properties off the nodes `u` that match. A vector without our stamp stays."""
+        names = self._names
+        is_ours = f"u.{names.stamp} IS NOT NULL AND NOT {self._is_taken}"
+        remove = (
+            f"FOREACH (_ IN CASE WHEN {is_ours} THEN [1] ELSE [] END | REMOVE u.{names.vector}, u.{names.stamp}) "
+            f"REMOVE u.{names.indexed}"
+        )
+        return self.sweep(
+            nodes, f"({is_ours} OR u.{names.indexed} IS NOT NULL) AND ({condition})", remove, **parameters
+        )
+
+    def sweep(self, nodes: str, condition: str, change: str, most: int | None = None, **parameters: Any) -> int:
+        """Make a change to the nodes `u` that match, after which they must not, and return how many there were."""
+        stamp, changed = f"coalesce(toStringOrNull(u.{self._names.stamp}), '')", 0
         find = (
-            f"MATCH {nodes} WHERE {ours} AND ({condition}) RETURN elementId(u), u.{names.stamp} LIMIT {CLEARING_PAGE}"
+            f"MATCH {nodes} WHERE {condition} WITH u LIMIT {most or SWEEP_PAGE} RETURN collect([elementId(u), {stamp}])"
         )
         # An element id can be reused once its node is deleted, so the stamp is compared again.
-        clear = (
-            "UNWIND $found AS found MATCH (u) WHERE elementId(u) = found[0] "
-            f"AND coalesce(u.{names.stamp}, '') = coalesce(found[1], '') "
-            f"FOREACH (_ IN CASE WHEN found[1] IS NULL THEN [] ELSE [1] END | REMOVE u.{names.vector}) "
-            f"REMOVE u.{names.stamp}, u:{names.searchable} RETURN count(u)"
+        write = f"UNWIND range(0, size($ids) - 1) AS i MATCH (u) WHERE elementId(u) = $ids[i] AND {stamp} = $stamps[i]"
+        while found := self._database.value(find, **self._fixed, **parameters):
+            ids, stamps = np.array(found, object).T
+            changed += self.writer.write(f"{write} {change} RETURN count(u)", self._fixed, ids=ids, stamps=stamps)
+            if most or len(found) < SWEEP_PAGE:
+                break
+        return changed
+
+    def _read(self, publication: Publication, batch: slice) -> Held:
+        names, keys, width = self._names, publication.keys[batch].to_pylist(), publication.vectors.shape[1]
+        stamp, vector, indexed = (f"u.{name}" for name in (names.stamp, names.vector, names.indexed))
+        rows = self._database.value(
+            f"{self._each_user} WHERE {names.counts} RETURN collect([i, true, {self._is_taken}, "
+            f"{names.lineage} = $lineage AND {stamp} <> $lineage + '/{SIGNUP}', "
+            f"{stamp} IS NULL AND {vector} IS NOT NULL, {indexed} IS NOT NULL, {indexed} = {vector}, "
+            f"CASE WHEN {vector} IS :: LIST<FLOAT NOT NULL> THEN {vector} END])",
+            keys=keys,
+            lineage=publication.run.lineage,
+            **self._fixed,
         )
-        while found := [list(record) for record in self._database.read(find, **parameters)]:
-            cleared += self._paced(clear, found=found)
-        return cleared
+        flags, vectors = np.zeros((len(keys), 6), bool), np.zeros((len(keys), width), np.float32)
+        if rows:
+            flags[[row[0] for row in rows]] = [row[1:-1] for row in rows]
+        if whole := [row for row in rows if len(row[-1] or ()) == width]:
+            vectors[[row[0] for row in whole]] = np.clip([row[-1] for row in whole], -2, 2)
+        return Held._make([*flags.T, vectors])
 
-    def _read(self, publication: Publication, batch: slice) -> list[list[Any]]:
-        """For each user of the batch who holds our stamp: their place in it, their vector, and if they are indexed."""
-        names, keys = self._names, publication.keys[batch].to_pylist()
-        trained = f"u.{names.stamp} STARTS WITH $lineage AND u.{names.stamp} <> $lineage + '{SIGNUP}'"
-        held = f"[i, CASE WHEN {trained} THEN u.{names.vector} END, u:{names.searchable}]"
-        query = f"{self._each_user} WHERE u.{names.stamp} IS NOT NULL RETURN collect({held})"
-        rows: list[list[Any]] = self._database.value(query, keys=keys, lineage=f"{publication.run.lineage}/")
-        return rows
-
-    def _mend(self, publication: Publication, batch: slice, held: list[list[Any]]) -> int:
+    def _mend(self, publication: Publication, batch: slice, held: Held) -> int:
         """Bring a batch from what it holds to what is published, and return how many vectors that took."""
         keys = publication.keys[batch].to_numpy(zero_copy_only=False)
         wanted, searchable = publication.vectors[batch], publication.searchable[batch]
-        rows, same, labelled = [row[0] for row in held], np.zeros(len(keys), bool), np.zeros(len(keys), bool)
-        same[rows] = _is_same([row[1] for row in held], wanted[rows], publication.same_above)
-        labelled[rows] = [row[2] for row in held]
-        self._label(keys[labelled & ~searchable], "REMOVE")
-        self._label(keys[same & ~labelled & searchable], "SET")
-        stamp = f"{publication.run.lineage}/{publication.run.id}"
-        return self._write(keys[~same], wanted[~same], searchable[~same], stamp)
-
-    def _write(self, keys: Keys, vectors: Floats, searchable: Flags, stamp: str) -> int:
-        names = self._names
-        return self._paced(
-            f"{self._each_user} WHERE u.{names.vector} IS NULL OR u.{names.stamp} IS NOT NULL "
-            f"SET u.{names.stamp} = $stamp "
-            f"FOREACH (_ IN CASE WHEN $searchable[i] THEN [1] ELSE [] END | SET u:{names.searchable}) "
-            "WITH u, i CALL db.create.setNodeVectorProperty(u, $name, $vectors[i]) RETURN count(u)",
-            {"stamp": stamp, "name": names.vector_name},
-            keys=keys,
-            vectors=vectors,
-            searchable=searchable.tolist(),
+        # For unit vectors |a − b|² = 2 − 2 cos. The distance also shows a wrong length, and is exactly 0 for equals.
+        distances = row_dots(held.vectors - wanted, held.vectors - wanted)
+        is_unit = np.abs(row_dots(held.vectors, held.vectors) - 1) < 1e-3
+        foreign = held.taken | (held.unstamped & ~(is_unit & (distances <= 2 * (1 - OWN_ABOVE))))
+        same = held.trained & (distances <= 2 * (1 - publication.same_above))
+        self._foreign += keys[foreign].tolist()
+        self._index(keys[held.indexed & (foreign | (same & ~searchable))], "null")
+        self._index(keys[same & searchable & ~held.index_agrees], f"u.{self._names.vector}")
+        due, stamp = held.present & ~foreign & ~same, f"{publication.run.lineage}/{publication.run.id}"
+        return self._write(
+            stamp, keys=keys[due], vectors=wanted[due], searchable=searchable[due], own=held.unstamped[due]
         )
 
-    def _label(self, keys: Keys, verb: str) -> None:
+    def _write(self, stamp: str, **columns: np.ndarray) -> int:
         names = self._names
-        query = f"{self._each_user} WHERE u.{names.stamp} IS NOT NULL {verb} u:{names.searchable} RETURN count(u)"
-        self._paced(query, keys=keys)
+        return self.writer.write(
+            f"{self._each_user} WHERE (u.{names.vector} IS NULL OR u.{names.stamp} IS NOT NULL OR $own[i]) "
+            f"AND NOT {self._is_taken} SET u.{names.stamp} = $stamp "
+            f"FOREACH (_ IN CASE WHEN $searchable[i] THEN [] ELSE [1] END | REMOVE u.{names.indexed}) "
+            "WITH u, i UNWIND $names[..CASE WHEN $searchable[i] THEN 2 ELSE 1 END] AS name "
+            "CALL db.create.setNodeVectorProperty(u, name, $vectors[i]) RETURN count(DISTINCT u)",
+            self._fixed | {"stamp": stamp, "names": [names.vector_name, names.indexed_name]},
+            **columns,
+        )
 
-    def _paced(self, query: str, fixed: dict[str, Any] | None = None, **columns: Any) -> int:
-        """Send the columns in batches, no faster than the limit, and add up the counts returned."""
-
-        def send(batch: slice) -> int:
-            if self._abandoned:
-                raise CancelledError
-            began = time.monotonic()
-            count: int = self._claim.write(
-                query, **(fixed or {}), **{name: column[batch] for name, column in columns.items()}
-            )
-            if self._per_second:
-                time.sleep(max(0, began + (batch.stop - batch.start) / self._per_second - time.monotonic()))
-            return count
-
-        return sum(self._writes.run(len(next(iter(columns.values()))), send))
-
-
-def _is_same(held: list[Any], wanted: Floats, least_cosine: float) -> Flags:
-    whole = [
-        row
-        for row, value in enumerate(held)
-        if type(value) is list and len(value) == wanted.shape[1] and type(value[0]) is float
-    ]
-    stored = np.zeros_like(wanted)
-    if whole:
-        stored[whole] = [held[row] for row in whole]
-    # For unit vectors |a − b|² = 2 − 2 cos. The distance also shows a wrong length, and is exactly 0 for equals.
-    same: Flags = row_dots(stored - wanted, stored - wanted) <= 2 * (1 - least_cosine)
-    return same
+    def _index(self, keys: np.ndarray, value: str) -> None:
+        self.writer.write(f"{self._each_user} SET u.{self._names.indexed} = {value} RETURN count(u)", {}, keys=keys)

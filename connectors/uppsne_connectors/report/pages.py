@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,9 @@ def nights_view(history: list[Run]) -> dict[str, Any]:
 
 def run_view(store: Store, run: Run) -> dict[str, Any]:
     path = store.folder(run.id) / DETAILS
-    details = json.loads(path.read_bytes()) if run.done("gate") and path.exists() else None
+    details = None
+    with suppress(FileNotFoundError, ValueError):  # the page does without a pruned or damaged one
+        details = json.loads(path.read_bytes()) if run.done("gate") else None
     losses = run.figures.train.losses if run.figures.train else []
     data = {"charts": [training_chart(losses)] if any(losses) else [], "map": details}
     return {"title": f"Run {run.id}", "run": run, "health": run_health(run), "details": details, "data": data}

@@ -93,7 +93,7 @@ def _by_words(words: str, texts: list[str], column: Sequence[Any]) -> Advice:
 def _by_values(spelt: list[list[Any]], is_list: bool, sounds_like_code: bool, words: str) -> Advice:
     counts = Counter(token for user in spelt for token in user)
     if not counts:
-        return Advice(False, "it is empty")
+        return Advice(False, "it is empty, or holds only values that cannot be used")
     kind = Counter(token[0] for token in counts.elements()).most_common(1)[0][0]
     is_code = kind == Kind.NUMBER and sounds_like_code
     shared = sum(count for count in counts.values() if count > 1) / counts.total()

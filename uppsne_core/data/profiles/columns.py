@@ -1,18 +1,17 @@
 """What a column of the profile matrix stands for, and which columns an attribute's values deserve."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from uppsne_core.arrays import Ints, sample_rows
-from uppsne_core.data.profiles import places
+from uppsne_core.data.profiles import bins, places
+from uppsne_core.data.profiles.bins import Numbers
 from uppsne_core.data.profiles.values import Kind, describe_day
 
-Numbers = npt.NDArray[np.float64]
-BINS = 16
 FEWEST_USERS = 2  # a value that one user holds cannot link two
 MOST_VALUES = 50_000  # for each attribute; the commonest stay
 FULLEST_SQUARE = 0.9  # of the points; a square that holds more says nothing
@@ -34,7 +33,7 @@ class Column(NamedTuple):
         if self.text is not None:
             return places.describe_square(self.text) if self.kind == Kind.PLACE else self.text
         low, high = (
-            None if edge is None else describe_day(edge) if self.kind == Kind.DATE else f"{edge:.10g}"
+            None if edge is None else describe_day(math.ceil(edge)) if self.kind == Kind.DATE else f"{edge:.10g}"
             for edge in (self.low, self.high)
         )
         if low is None:
@@ -64,12 +63,12 @@ class Values(NamedTuple):
 
 
 def columns_for(values: Values, old: list[Column]) -> list[Column]:
-    """Bins and vectors keep their old columns, and a known value keeps its column while anyone holds it."""
+    """Bins change as little as they can, and a known value or component keeps its column while anyone holds it."""
     attribute, kind, _, found = values
     if kind in (Kind.NUMBER, Kind.DATE):
-        if old or len(found) < FEWEST_USERS:
+        if len(found) < FEWEST_USERS:
             return old
-        edges = _edges(found.to_numpy()).tolist()
+        edges = bins.edges(found.to_numpy(), np.array([column.low for column in old[1:]]) if old else None).tolist()
         return [Column(attribute, kind, None, *ends) for ends in zip([None, *edges], [*edges, None], strict=True)]
     if kind == Kind.VECTOR:
         return _components(values, old)
@@ -113,15 +112,3 @@ def _components(values: Values, old: list[Column]) -> list[Column]:
         Column(values.attribute, Kind.VECTOR, str(place), centre=centre, scale=scale)
         for place, centre in enumerate(centres.tolist())
     ]
-
-
-def _edges(numbers: Numbers) -> Numbers:
-    """Quantile edges. A very common number gets a bin of its own, and so does each of a few numbers."""
-    distinct, counts = np.unique(numbers, return_counts=True)
-    if len(distinct) <= 2 * BINS:
-        return distinct[1:]
-    quantiles = np.searchsorted(np.cumsum(counts), np.arange(1, BINS) * len(numbers) / BINS, side="right")
-    common = np.flatnonzero(counts * BINS >= len(numbers))
-    starts = np.unique(np.concatenate([quantiles, common, common + 1]))
-    edges: Numbers = distinct[starts[(starts > 0) & (starts < len(distinct))]]
-    return edges

@@ -1,5 +1,6 @@
 """From a table of values to the profile matrix."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +26,7 @@ class ProfileEncoder:
     reads_vectors: bool = True  # a lineage from format 1 reads lists of floats as tags, as its sign-up query does
 
     def refit(self, table: pa.Table) -> "ProfileEncoder":
-        """An encoder for these values, in which no column changes its meaning."""
+        """An encoder for these values, in which a column that stays keeps its meaning."""
 
         def stays_vector(values: Values) -> bool:
             return bool(self._held(values)) or (self.reads_vectors and is_vector(values))
@@ -83,9 +84,19 @@ class ProfileEncoder:
         return np.array([False, *map(condition, self.columns)])
 
     def places_in(self, other: "ProfileEncoder") -> Ints:
-        """For each matrix column, its number in the other encoder's matrix, or -1."""
+        """For each matrix column, its number in the other encoder's matrix, or -1. A bin's is that of its middle."""
         numbers = {column: number for number, column in enumerate(other.columns, 1)}
-        return np.array([0, *(numbers.get(column, -1) for column in self.columns)])
+
+        def place(column: Column) -> int:
+            if column.text is not None or not (old := other._numbers.get((column.attribute, column.kind))):
+                return numbers.get(column, -1)
+            low, high = (
+                -math.inf if column.low is None else column.low,
+                math.inf if column.high is None else column.high,
+            )
+            return old[sum(low / 2 + high / 2 >= (other.columns[number - 1].low or 0) for number in old[1:])]
+
+        return np.array([0, *map(place, self.columns)])
 
     def to_json(self) -> dict[str, Any]:
         return {"columns": [list(column) for column in self.columns], "reads_vectors": self.reads_vectors}

@@ -13,11 +13,13 @@ from uppsne_core.methods.chunks import Chunk, Update
 from uppsne_core.methods.interface import Method, Prepared, Runner, for_kernels
 from uppsne_core.methods.joint import start
 from uppsne_core.methods.joint.finish import Finisher
-from uppsne_core.methods.joint.means import JointModel, free_length
+from uppsne_core.methods.joint.means import JointModel
 from uppsne_core.methods.joint.parameters import JointParameters
 from uppsne_core.methods.joint.step import step
 from uppsne_core.methods.trials import Changes
 
+SPARSE = {"inverse_temperature": 12.0, "far_share": 0.4, "profile_prior": 0.5, "far_lean": 0.3}  # at 4 friends each
+THIN = {"shared_weight": 10.0, "mu_rate": 0.4, "profile_prior": 3.0, "crowding_weight": 0.0}  # at none
 BLANK_SHARE = 0.05  # users with no friends and no look-alikes are all alike, so this many stand for them
 LEAST_SHARE = 0.05  # look-alikes who would count for less than this of a user's friends are not looked for
 
@@ -29,20 +31,24 @@ class Joint(Method[JointParameters]):
     wide_tables = 2
 
     def defaults(self, data: Dataset) -> Changes:
-        """With about one friend each or fewer, shared values teach more than friendships do.
+        """With a few friends each, friends of friends say more. With about one or fewer, shared values do.
 
         In a large graph μ learns from a sample, and needs longer steps to come as far.
         """
         given, n_users = JointParameters(), data.graph.n_users
-        thinness = 1 / (1 + (len(data.graph.indices) / n_users) ** 4)
-        mu_rate = given.mu_rate * max(1 + 1.7 * thinness, given.mu_share(n_users) ** -0.5)
-        return {"shared_weight": round(given.shared_weight + 10 * thinness, 2), "mu_rate": round(mu_rate, 3)}
+        degree, changes = len(data.graph.indices) / n_users, given.model_dump(include={*SPARSE, *THIN})
+        thinness = 1 / (1 + degree**4)
+        for share, goals in [(min(max(2 - degree / 4, 0), 1) * (1 - thinness), SPARSE), (thinness, THIN)]:
+            changes |= {name: changes[name] + share * (goal - changes[name]) for name, goal in goals.items()}
+        changes["mu_rate"] = max(changes["mu_rate"], given.mu_rate * given.mu_share(n_users) ** -0.5)
+        return {name: round(value, 2) for name, value in changes.items()}
 
     def alternatives(self, given: JointParameters, data: Dataset) -> Iterator[Changes]:
         yield {"rounds": 120, "user_rate": 0.11, "mu_rate": round(0.7 * given.mu_rate, 3), "expansion": 1.0}
-        yield {"inverse_temperature": 12.0, "newcomer_inverse_temperature": 12.0, "profile_prior": 0.5}
+        sharp = JointParameters().model_dump(include=set(SPARSE))
+        yield SPARSE if given.inverse_temperature > 15 else sharp
         if data.encoder.columns:
-            yield {"profile_prior": 1.8}
+            yield {"profile_prior": 2 * given.profile_prior}
             yield {"shared_weight": 3.0 if given.shared_weight < 1 else 0.01}
         if len(data.graph.directions):
             yield {"one_way_boost": 0.0}
@@ -64,7 +70,7 @@ class Joint(Method[JointParameters]):
         given, degrees = model.hyperparameters, data.graph.degrees
         graph = boost_one_way_links(data.graph, given.one_way_boost)
         alike = data.look_alikes(LEAST_SHARE * degrees < given.shared_weight)
-        record = for_kernels(as_used(model, later))
+        record = for_kernels(given.model_copy(update={"expansion": given.later_expansion}) if later else given)
         fourier = data.profile_rows, SparseRows.of(alike), model.map.mu, model.map.amplitudes, model.block
 
         def run(chunk: Chunk) -> Update:
@@ -84,15 +90,6 @@ class Joint(Method[JointParameters]):
         self, model: JointModel, data: Dataset, runner: Runner, remember: bool = False
     ) -> Callable[[JointParameters], None]:
         return Finisher(model, data, runner, remember)
-
-
-def as_used(model: JointModel, later: bool) -> JointParameters:
-    """The hyperparameters for tonight, and for the true lengths of a vector's parts."""
-    given, free = model.hyperparameters, float(free_length(model)) ** 2
-    block = (1 - free) / given.block_amplitude**2
-    changes = {name: getattr(given, name) / free for name in ("inverse_temperature", "newcomer_inverse_temperature")}
-    changes["block_inverse_temperature"] = given.block_inverse_temperature * block
-    return given.model_copy(update=changes | ({"expansion": given.later_expansion} if later else {}))
 
 
 def boost_one_way_links(graph: Graph, boost: float) -> Graph:

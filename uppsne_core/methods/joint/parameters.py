@@ -16,14 +16,13 @@ class JointParameters(Hyperparameters):
 
     # The start.
     block_share: float = 0.1  # of the phases
-    block_amplitude: float = 0.16  # the length of the profile block within a unit vector, without the anchor
-    anchor_amplitude: float = 0.73  # of the block's first phase, which is 0 for everyone
+    block_amplitude: float = 0.22  # the length of the profile block within a unit vector
     sketch_steps: int = 3
     sketch_weight: float = 0.18
     kept_mu: float = 0.2  # how much of the old μ a renewal starts with
 
     # The users' objective.
-    inverse_temperature: float = 18.0  # τ, for a free part of length 1
+    inverse_temperature: float = 18.0  # τ
     far_share: float = 0.15  # of the pull, from friends of friends
     far_walks: int = 6
     one_way_boost: float = 6.0  # what a link gains in weight if it is sure to be returned, and has not been yet
@@ -39,7 +38,7 @@ class JointParameters(Hyperparameters):
 
     # The objective of μ.
     newcomer_inverse_temperature: float = 16.0
-    block_inverse_temperature: float = 3.0
+    block_inverse_temperature: float = 2.0
     mu_weight_power: float = 0.8  # a user of strength d counts for d to this power
     crowding_from: float = 1.0  # how many times a typical user's favour one without friends may get, unpushed
     crowding_weight: float = 3.0  # of that push, beside the pull of their look-alikes

@@ -17,9 +17,9 @@ def start(
 ) -> JointModel:
     """Each user is at their profile's map, leaning towards a sketch of the graph or towards their old vector."""
     rng, phases, n_users = np.random.default_rng(seed), dimensions // 2, data.graph.n_users
-    block, amplitudes = max(2, int(phases * given.block_share)), np.empty(phases, np.float32)
-    amplitudes[0], amplitudes[1:block] = given.anchor_amplitude, given.block_amplitude / (block - 1) ** 0.5
-    amplitudes[block:] = ((1 - np.sum(amplitudes[:block] ** 2)) / (phases - block)) ** 0.5
+    block, amplitudes = max(1, int(phases * given.block_share)), np.empty(phases, np.float32)
+    amplitudes[:block] = given.block_amplitude / block**0.5
+    amplitudes[block:] = ((1 - given.block_amplitude**2) / (phases - block)) ** 0.5
     model = random_model(data, given, amplitudes, block, rng, denominators=np.zeros(n_users, np.float32))
     if like:
         model.map.mu = np.float32(given.kept_mu) * like.map.mu + np.float32(0.3) * model.map.mu
@@ -27,7 +27,6 @@ def start(
         _centre(rows, data.graph)
     else:
         rows = rng.standard_normal((n_users, 2 * (phases - block)), np.float32) * np.float32((2 * phases) ** -0.5)
-    model.map.mu[:, 0] = 0  # and its gradient is 0 too, as long as all users agree
     _diffuse(rows, data.graph, 1 if like else given.sketch_steps, runner)
     for users in blocks(n_users):
         model.vectors[users] = leaning(model, model.map(data.profiles[users]), given.sketch_weight * rows[users])

@@ -1,4 +1,5 @@
-MATCH (me:<label> {<key>: $key}) WHERE me.<vector> IS NOT NULL
+MATCH <model>, (me:<label> {<key>: $key})
+WHERE <usable_me>
 CALL db.index.vector.queryNodes(<index>, 100, me.<vector>) YIELD node, score
 WHERE node <> me AND node[$attribute] IS NOT NULL
 WITH node ORDER BY score DESC LIMIT 20

@@ -1,4 +1,5 @@
-MATCH (me:<label> {<key>: $key}) WHERE me.<vector> IS NOT NULL
+MATCH <model>, (me:<label> {<key>: $key})
+WHERE <usable_me>
 WITH me, 100 + COUNT { (me)-[:<friends>]<onwards>() } AS wanted
 CALL db.index.vector.queryNodes(<index>, wanted, me.<vector>) YIELD node, score
 WHERE node <> me AND NOT EXISTS { (me)-[:<friends>]<onwards>(node) }

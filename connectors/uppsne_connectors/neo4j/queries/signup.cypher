@@ -1,5 +1,5 @@
 MATCH (model:UppsneOutput {id: <output>}) WHERE model.signup = model.lineage
-MATCH (u:<label> {<key>: $key})
+MATCH (u:<label> {<key>: $key}) WHERE <counts>
 WITH u, model, [
     <attributes>
 ] AS attributes
@@ -27,7 +27,7 @@ CALL (model, attributes) {
       CASE
         WHEN raw IS :: INTEGER | FLOAT THEN raw
         WHEN raw IS :: LOCAL TIME | ZONED TIME THEN 3600 * raw.hour + 60 * raw.minute + raw.second
-        WHEN raw IS :: DURATION THEN <month> * raw.months + 86400 * raw.days + raw.seconds
+        WHEN raw IS :: DURATION THEN <month>.0 * raw.months + 86400.0 * raw.days + raw.seconds
         WHEN code AND text =~ '-?[0-9]{15,}' THEN null
         WHEN text =~ <number> THEN toFloat(text)
       END AS number,
@@ -36,7 +36,7 @@ CALL (model, attributes) {
         WHEN text =~ <date>
           THEN date(left(text, 8) + '01') + duration({days: toInteger(substring(text, 8, 2)) - 1})
       END AS day
-    WHERE number IS NULL OR abs(toFloat(number)) <= 1.7976931348623157e308
+    WHERE (number IS NULL OR abs(toFloat(number)) <= 1.7976931348623157e308) AND (day IS NULL OR 1 <= day.year <= 9999)
     WITH prefix,
       CASE WHEN code OR coalesce(number, day) IS NULL THEN 'category' WHEN day IS NULL THEN 'number' ELSE 'date' END AS kind,
       CASE
@@ -88,12 +88,13 @@ WITH u, model, [k IN range(0, 2 * size(phases) - 1) |
   model.amplitudes[k / 2] * CASE k % 2 WHEN 0 THEN cos(phases[k / 2]) ELSE sin(phases[k / 2]) END] AS fresh
 // A trained vector is never replaced.
 CALL (u, model, fresh) {
-  WITH * WHERE u.<vector> IS NULL OR u.<stamp> ENDS WITH '/signup'
+  WITH * WHERE u.<vector> IS NULL OR u.<stamp> = model.lineage + '/signup'
   SET u.<stamp> = model.lineage + '/signup'
   WITH u, fresh
   CALL db.create.setNodeVectorProperty(u, <vector_name>, fresh)
 }
 RETURN u.<vector> AS vector, COLLECT {
+  WITH u, model WHERE <usable_u>
   CALL db.index.vector.queryNodes(<index>, 100, u.<vector>) YIELD node, score
   WHERE node <> u
   RETURN node.<key> ORDER BY score DESC LIMIT 10

@@ -1,0 +1,63 @@
+"""The driver's errors as ours: which may pass, and what to do about each."""
+
+from urllib.parse import urlsplit
+
+from neo4j import exceptions
+
+from uppsne_connectors.neo4j.credentials import Credentials
+from uppsne_core.errors import InputError, TransientError, UppsneError
+
+DRIVER_ERRORS = (exceptions.Neo4jError, exceptions.DriverError)
+# The server calls these the client's errors. A node that was deleted under a transaction is not matched by the next.
+PASSING = ("EntityNotFound", "LockClientStopped", "Transaction.Terminated", "AuthorizationExpired", "NotALeader")
+TOO_LARGE = ("Memory", "TransactionTimedOut")  # the same transaction would fail again, but a smaller one may not
+
+
+class TooLarge(TransientError):
+    """A transaction went past a limit on memory or time."""
+
+
+class Blocked(TransientError):
+    """A transaction was ended because it waited for another's lock."""
+
+
+class QueryError(UppsneError):
+    """The server refused a query."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def may_pass(error: BaseException) -> bool:
+    if not isinstance(error, DRIVER_ERRORS) or _has_code(error, *TOO_LARGE):
+        return False
+    return isinstance(error, exceptions.IncompleteCommit) or _has_code(error, *PASSING) or error.is_retryable()
+
+
+def explain(error: Exception, given: Credentials) -> UppsneError:
+    code = getattr(error, "code", None) or ""
+    detail = getattr(error, "message", None) if code else str(error)
+    if isinstance(error, exceptions.ConfigurationError):
+        return InputError(f"The Neo4j URI {given.uri!r} cannot be used ({detail}). Write it as neo4j://host:7687.")
+    if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
+        return InputError(f"Neo4j refused the login of {given.username!r}. Check the username and the password.")
+    if "CredentialsExpired" in code:
+        return InputError(f"The password of {given.username!r} has expired. Change it in Neo4j.")
+    if "DatabaseNotFound" in code:
+        return InputError(f"Neo4j has no database {given.database!r}. Check NEO4J_DATABASE.")
+    if "Security.Forbidden" in code:
+        return InputError(f"Neo4j denied a privilege: {detail} docs/operations.md lists those needed.")
+    if _has_code(error, *TOO_LARGE):
+        limit = "memory" if "Memory" in code else "time"
+        return TooLarge(f"A transaction went past Neo4j's {limit} limit: {detail} Run again, or raise that limit.")
+    if isinstance(error, exceptions.DriverError):
+        address = urlsplit(given.uri).netloc
+        return TransientError(f"Neo4j does not answer at {address} ({detail}). Check the server, the URI and TLS.")
+    if may_pass(error) or isinstance(error, exceptions.TransientError | exceptions.DatabaseError):
+        return TransientError(f"Neo4j failed: {detail} Run again when the server is well.")
+    return QueryError(f"Neo4j refused a query: {detail}", code)
+
+
+def _has_code(error: Exception, *parts: str) -> bool:
+    return any(part in (getattr(error, "code", None) or "") for part in parts)

@@ -1,0 +1,56 @@
+"""Property values as Python has them. Some that Neo4j can store, the driver or Python cannot."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from neo4j import time
+from neo4j.exceptions import BrokenRecordError
+
+Result = TypeVar("Result")
+Guard = Callable[[str], str]  # from a Cypher expression to one for the same value
+MONTH_SECONDS = 2_629_800
+
+
+def native(value: Any) -> Any:
+    """The standard library's form of a Neo4j value."""
+    kind = type(value)
+    if kind is list:
+        return [native(member) for member in value]
+    if kind in (time.Date, time.DateTime):
+        day = value.date() if kind is time.DateTime else value
+        return day.to_native() if day.year >= 1 else {}  # the driver has a date of its own for the last day of year 0
+    if kind is time.Time:
+        return value.to_native()
+    if kind is time.Duration:
+        return value.months * MONTH_SECONDS + value.days * 86_400 + value.seconds + value.nanoseconds // 1_000_000_000
+    return value
+
+
+def is_odd(value: Any) -> bool:
+    """Bytes, or the empty map that stands in for a date."""
+    if type(value) is list:
+        return bool(value) and type(value[0]) is not str and any(map(is_odd, value))
+    return type(value) in (dict, bytes, bytearray)
+
+
+def guarded(expression: str) -> str:
+    """Dates and durations in forms that the driver is sure to read, and an empty map for a year that it cannot."""
+
+    def one(x: str) -> str:
+        return (
+            f"CASE WHEN {x} IS :: DATE | LOCAL DATETIME | ZONED DATETIME AND {x} IS NOT NULL "
+            f"THEN CASE WHEN 1 <= date({x}).year <= 9999 THEN date({x}) ELSE {{}} END "
+            f"WHEN {x} IS :: DURATION THEN {MONTH_SECONDS}.0 * {x}.months + 86400.0 * {x}.days + {x}.seconds "
+            f"ELSE {x} END"
+        )
+
+    members = f"[member IN held | {one('member')}]"
+    return f"[held IN [{expression}] | CASE WHEN held IS :: LIST<ANY> THEN {members} ELSE {one('held')} END][0]"
+
+
+def read_values(read: Callable[[Guard], Result]) -> Result:
+    """The guard slows the server, so it is used only where a plain reading fails."""
+    try:
+        return read(str)
+    except BrokenRecordError:
+        return read(guarded)
