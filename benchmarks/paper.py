@@ -1,6 +1,6 @@
-"""The paper's tables and figures: `python -m benchmarks.paper DATA PLOTS`
+"""The paper's tables and figures: `python -m benchmarks.paper DATA [PLOTS]`
 
-DATA holds the folders hamilton, rochester and ego-facebook. The tables are printed, and the plots go to PLOTS.
+DATA holds the folders hamilton, rochester and ego-facebook. Without PLOTS, only the paper's own tables are made.
 """
 
 import sys
@@ -84,9 +84,8 @@ def plot_sensitivity(benchmarks: dict[str, Benchmark], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def main(data: Path, plots: Path) -> None:
+def main(data: Path, plots: Path | None = None) -> None:
     benchmarks = {name: Benchmark.read(data / name) for name in (*QUOTED, "ego-facebook")}
-    plots.mkdir(parents=True, exist_ok=True)
     convergence = Figure(figsize=(11, 3), layout="constrained")
     for axes, (name, benchmark) in zip(convergence.subplots(1, 3), benchmarks.items(), strict=True):
         features, objective = contenders(benchmark)
@@ -107,10 +106,13 @@ def main(data: Path, plots: Path) -> None:
             print_header(f"k-means on {name}", "accuracy, %", "NMI, %")
             for method, matrix in features.items():
                 print_row(method, *(100 * score for score in clustering_scores(matrix, benchmark.labels)))
+    if plots is None:
+        return
+    plots.mkdir(parents=True, exist_ok=True)
     convergence.savefig(plots / "convergence.png", dpi=90)
     print_newcomers(benchmarks)
     plot_sensitivity(benchmarks, plots / "sensitivity.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(*map(Path, sys.argv[1:]))

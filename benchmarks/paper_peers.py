@@ -84,7 +84,8 @@ def lane(graph: Graph, features: sp.csr_matrix, weight: float = 1, iterations: i
         return normalised
 
     def leading(matrix: Floats) -> Floats:
-        vectors: Floats = scipy.linalg.eigh(matrix, subset_by_index=(len(matrix) - DIMENSIONS, len(matrix) - 1))[1]
+        largest = len(matrix) - DIMENSIONS, len(matrix) - 1
+        vectors: Floats = scipy.linalg.eigh(matrix, subset_by_index=largest)[1].astype(f32)
         return vectors
 
     network, attributes = affinity(graph.matrix().toarray()), affinity(features.toarray())

@@ -31,7 +31,7 @@ def bucket(monkeypatch):
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     fsspec.get_filesystem_class("s3").clear_instance_cache()
-    fsspec.filesystem("s3").mkdir("state")
+    fsspec.filesystem("s3").makedirs("state", exist_ok=True)
     yield env
     server.stop()
 

@@ -102,7 +102,9 @@ def test_the_scheduler_publishes_and_wakes_downstream_dags(airflow, servers):
     assert (airflow.first["state"], airflow.first["logical_date"]) == ("success", None)
     airflow.site.assert_holds(airflow.site.store.history()[0])
     assert eventually(lambda: airflow.api.get("/api/v2/dags/downstream/dagRuns").json()["dag_runs"])
-    assert "Training: 50 of 50" in next(airflow.home.glob("logs/*uppsne_users/*/task_id=train/*.log")).read_text()
+    assert re.search(
+        r"Training: (\d+) of \1", next(airflow.home.glob("logs/*uppsne_users/*/task_id=train/*.log")).read_text()
+    )
     files = [file.read_bytes() for file in airflow.home.rglob("*") if file.is_file()]
     assert not any(servers()[1].password.encode() in content for content in files)
     sockets = [

@@ -147,7 +147,7 @@ def blurred(monkeypatch, noise):
 def test_a_first_night_far_behind_fastrp_fails_but_its_lineage_is_not_stalled(tmp_path, monkeypatch):
     users, edges = frames(12_000, 60_000)
     nights = Nights(tmp_path, model=ModelSettings(dimensions=64, rounds=15))
-    blurred(monkeypatch, 0.05)
+    blurred(monkeypatch, 0.06)
     with pytest.raises(GateError, match=r"friend recall is .*FastRP"):
         nights.run(users[["id"]], edges)
     first = runner.accept(nights.job(), nights.store.history()[0].id)

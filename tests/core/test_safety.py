@@ -242,9 +242,9 @@ def test_the_state_is_private_unless_its_folder_was_set_up_for_a_group(tmp_path,
 
 def test_an_open_state_folder_is_closed(site):
     site.run()
-    Path(site.store.root).chmod(0o755)
+    Path(site.store.root, "runs").chmod(0o755)
     site.run()
-    assert stat.S_IMODE(site.store.root.stat().st_mode) == 0o700
+    assert stat.S_IMODE((site.store.root / "runs").stat().st_mode) == 0o700
 
 
 def test_an_errors_text_goes_with_the_runs_data(tmp_path):

@@ -6,7 +6,7 @@ import sys
 
 from uppsne_connectors.cli.app import main
 from uppsne_connectors.neo4j import sink, source, vectors
-from uppsne_core.pipeline import checkpoints, encoded, stages, store
+from uppsne_core.pipeline import checkpoints, encoded, retention, stages
 from uppsne_core.training import loop
 
 # For each stage: a function that it calls, and on which call to die.
@@ -18,7 +18,7 @@ PLACES = {
     "gate": (stages, "write_details", 1),
     "publish": (vectors.VectorStore, "_write", 3),
     "verify": (sink, "index_recall", 1),
-    "prune": (store.Store, "prune", 1),
+    "prune": (retention, "prune", 1),
 }
 
 if __name__ == "__main__":

@@ -1,16 +1,14 @@
 """uppsne beside an application: its object mapper, its writes, its locks and its odd values."""
 
 import re
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import neo4j
 import neomodel
-import numpy as np
 import pytest
 
+from tests.busy import write_beside_publishing
 from tests.support import Deployment, cli, dump, run_with
 from uppsne_connectors.demo import CONFIG
 from uppsne_connectors.neo4j import cookbook
@@ -148,36 +146,8 @@ def test_remove_takes_out_everything(site, renamed):
 
 
 def test_a_held_lock_stalls_nobody_else_and_a_busy_writer_is_hardly_ever_aborted(database, driver, tmp_path):
-    site, stop, waits, aborts = Deployment(database, tmp_path, 2000, 8000), threading.Event(), [], []
-
-    def write_pairs():
-        rng = np.random.default_rng(0)
-        with driver.session() as session:
-            while not stop.is_set():
-                began = time.monotonic()
-                try:
-                    with session.begin_transaction() as tx:
-                        for key in rng.integers(1, 2000, 2).tolist():
-                            tx.run("MATCH (u:User {id: $key}) SET u.seen = $at", key=key, at=began).consume()
-                except neo4j.exceptions.TransientError as error:
-                    aborts.append(error)
-                waits.append(time.monotonic() - began)
-
-    site.run()
-    with ThreadPoolExecutor(2) as pool, driver.session() as session, session.begin_transaction() as holder:
-        holder.run("MATCH (u:User {id: 0}) SET u.seen = 0").consume()
-        writing, publishing = pool.submit(write_pairs), pool.submit(site.run, replace=True)
-        try:
-            ours = "SHOW TRANSACTIONS YIELD * WHERE metaData.app = 'uppsne' RETURN waitTime.seconds"
-            while not any((row[0] or 0) >= 4 for row in driver.execute_query(ours).records):
-                assert not publishing.done(), publishing.result()
-                time.sleep(0.2)
-        finally:
-            holder.commit()
-            pool.submit(stop.set)
-        site.assert_holds(publishing.result())
-        writing.result()
-    assert (max(waits) < 2, len(waits) > 100, aborts[1:]) == (True, True, [])
+    waits, aborts = write_beside_publishing(Deployment(database, tmp_path, 2000, 8000), driver, locked_seconds=3)
+    assert (max(waits) < 2, len(waits) > 100, aborts <= 1) == (True, True, True)
 
 
 def test_a_user_who_stays_locked_is_left_to_the_next_night(site, driver, monkeypatch):

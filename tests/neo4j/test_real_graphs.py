@@ -138,7 +138,7 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
         "CREATE (hub)-[:FRIEND]->(:User {id: id, city: 'c' + id})"
     )
     run = site.run()
-    assert run.figures.verify.index_recall > 0.75  # of the hub's leaves, between whom the ten nearest mean nothing
+    assert run.figures.verify.index_recall > 0.9
     assert self_found(database, "u.id < 400") >= 0.97
     assert np.allclose(np.linalg.norm(site.vectors(), axis=1), 1, atol=1e-5)
     assert 10_000 < run.figures.encode.columns < 10_200

@@ -14,7 +14,7 @@ USERS, FRIENDSHIPS, COVERAGE = "users lost", "friendships lost", "coverage lost:
 
 def judged_ancestors(parent: str | None, history: list[Run]) -> list[Run]:
     """The runs that a run descends from, latest first. A rollback's data was never judged, so it is passed over."""
-    by_id, found = {run.id: run for run in history}, []
+    by_id, found = {run.id: run for run in history}, list[Run]()
     while parent in by_id and len(found) < REMEMBERED:
         run = by_id[parent]
         found += [] if run.options.rollback else [run]

@@ -73,9 +73,10 @@ class Store:
         return exclusive(self.root)
 
     def make_private(self) -> None:
-        """Close a folder that was made with wider rights, and so all that is in it."""
-        if is_local(self.root) and (folder := Path(self.root.path)).exists():
-            restrict(folder, max(private_folder(folder), private_folder(folder.parent)))
+        """Close the folders that release 0.1 made with wider rights, and so all that is in them."""
+        for folder in (Path(self.root.path, name) for name in ("runs", "vectors") if is_local(self.root)):
+            if folder.exists():
+                restrict(folder, private_folder(folder.parent))
 
     def _run_folders(self) -> list[UPath]:
         with suppress(FileNotFoundError, NotADirectoryError):

@@ -104,7 +104,7 @@ class Database:
 
     @contextmanager
     def _watched(self, tag: str, patience: float) -> Iterator[None]:
-        done, ended = threading.Event(), []
+        done, ended = threading.Event(), list[neo4j.Record]()
 
         def watch() -> None:
             pause = patience

@@ -14,6 +14,7 @@ from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.progress import Progress
 
 QUERIES, TOP, SHORTLIST = 100, 10, 100
+TIE = 0.002  # in the index's score; less than a stored vector may lag, so it says nothing of who is nearer
 
 
 def _all_indexes(database: Database) -> list[dict[str, Any]]:
@@ -103,5 +104,5 @@ def index_recall(database: Database, names: Names, publication: Publication) -> 
     )
     listed = [keys.take(shortlist[shortlist >= 0]).to_pylist() for shortlist in shortlists]
     answers = database.read(query, index=names.index_name, vectors=vectors[queries], keys=listed)
-    shares = [min(1, sum(s >= exact[-1] - 1e-7 for s in found) / len(exact)) for found, exact in answers if exact]
+    shares = [min(1, sum(s >= exact[-1] - TIE for s in found) / len(exact)) for found, exact in answers if exact]
     return float(np.mean(shares)) if shares else None

@@ -7,7 +7,7 @@ from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import Names
-from uppsne_connectors.neo4j.values import Guard, is_odd, native, read_values
+from uppsne_connectors.neo4j.values import Guard, is_odd, read_values
 from uppsne_core.data.profiles.values import Kind, is_float_list, tokens, word_tokens
 from uppsne_core.errors import InputError
 
@@ -65,7 +65,7 @@ def _spelt(config: Config, values: list[Any]) -> list[set[str]]:
     profile = [
         word_tokens(value) if name in config.graph.text else [] if is_float_list(value) else tokens(value, True)
         for name, value in zip(
-            config.graph.profile, (None if is_odd(value) else value for value in native(values)), strict=True
+            config.graph.profile, (None if is_odd(value) else value for value in values), strict=True
         )
     ]
     return [{text or "" for kind, text, _ in spelt if kind != Kind.PLACE} for spelt in profile]

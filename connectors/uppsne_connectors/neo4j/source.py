@@ -13,7 +13,7 @@ from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.faults import TooLarge
 from uppsne_connectors.neo4j.names import GraphNames, quoted
 from uppsne_connectors.neo4j.preflight import are_few, check_graph, count_keys
-from uppsne_connectors.neo4j.values import Guard, is_odd, native, read_values
+from uppsne_connectors.neo4j.values import Guard, is_odd, read_values
 from uppsne_core.data.keys import as_keys
 from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.errors import InputError
@@ -48,7 +48,7 @@ class Neo4jSource:
                 share=SAMPLE / users,
             )
         )
-        for name, column in zip(names.values, zip(*native(sample), strict=True), strict=False):
+        for name, column in zip(names.values, zip(*sample, strict=True), strict=False):
             if name not in established and 2 * sum(map(is_odd, column)) > len(column) - column.count(None):
                 raise InputError(
                     f"Attribute {name!r} holds mostly bytes, or dates outside the years 1 to 9999. Leave it out."
@@ -96,7 +96,7 @@ class Neo4jSource:
     def _columns(self, profiles: list[list[Any]]) -> dict[str, Any]:
         columns = {}
         for place, name in enumerate(self._names.values):
-            column = columns[name] = [native(row[place]) for row in profiles]
+            column = columns[name] = [row[place] for row in profiles]
             for row in (row for row, value in enumerate(column) if is_odd(value)):
                 rest = [member for member in column[row] if not is_odd(member)] if type(column[row]) is list else None
                 column[row] = rest
@@ -121,7 +121,7 @@ class Neo4jSource:
 
         while last is not None:
             try:
-                keys, lists = read_values(read)
+                keys, lists = read_values(read) if rename else read(str)  # only profiles can hold odd values
             except TooLarge:
                 if size == 1:
                     raise

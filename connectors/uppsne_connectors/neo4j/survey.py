@@ -9,7 +9,7 @@ from tomlkit.items import Item
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import CONSTRAINTS, quoted
 from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
-from uppsne_connectors.neo4j.values import Guard, is_odd, native, read_values
+from uppsne_connectors.neo4j.values import Guard, is_odd, read_values
 from uppsne_core.data.profiles.advice import Advice, advise
 from uppsne_core.errors import InputError, suggest
 
@@ -101,7 +101,7 @@ def _pairs(node: str, guard: Guard) -> str:
 
 
 def _properties(pairs: list[list[Any]]) -> dict[str, Any]:
-    return {name: None if is_odd(plain := native(value)) else plain for name, value in pairs}
+    return {name: None if is_odd(value) else value for name, value in pairs}
 
 
 def _connections(database: Database, label: str, count: int) -> list[Connection]:

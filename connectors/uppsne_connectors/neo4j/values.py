@@ -1,28 +1,31 @@
 """Property values as Python has them. Some that Neo4j can store, the driver or Python cannot."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from neo4j import time
 from neo4j.exceptions import BrokenRecordError
 
-Result = TypeVar("Result")
 Guard = Callable[[str], str]  # from a Cypher expression to one for the same value
 MONTH_SECONDS = 2_629_800
 
 
 def native(value: Any) -> Any:
     """The standard library's form of a Neo4j value."""
-    kind = type(value)
+    if (kind := type(value)) in (str, int):
+        return value
     if kind is list:
         return [native(member) for member in value]
     if kind in (time.Date, time.DateTime):
-        day = value.date() if kind is time.DateTime else value
-        return day.to_native() if day.year >= 1 else {}  # the driver has a date of its own for the last day of year 0
+        if value.year < 1:  # the driver has a date of its own for the last day of year 0
+            raise BrokenRecordError("A value cannot be read.")
+        return (value.date() if kind is time.DateTime else value).to_native()
     if kind is time.Time:
         return value.to_native()
     if kind is time.Duration:
         return value.months * MONTH_SECONDS + value.days * 86_400 + value.seconds + value.nanoseconds // 1_000_000_000
+    if kind.__name__ == "BrokenHydrationObject":  # inside a list, the Rust extension hands it on instead of raising
+        raise BrokenRecordError("A value cannot be read.")
     return value
 
 
@@ -45,12 +48,13 @@ def guarded(expression: str) -> str:
         )
 
     members = f"[member IN held | {one('member')}]"
-    return f"[held IN [{expression}] | CASE WHEN held IS :: LIST<ANY> THEN {members} ELSE {one('held')} END][0]"
+    is_list = "held IS :: LIST<ANY> AND NOT held IS :: LIST<INTEGER>"  # which bytes are, to Cypher
+    return f"[held IN [{expression}] | CASE WHEN {is_list} THEN {members} ELSE {one('held')} END][0]"
 
 
-def read_values(read: Callable[[Guard], Result]) -> Result:
-    """The guard slows the server, so it is used only where a plain reading fails."""
+def read_values(read: Callable[[Guard], list[Any]]) -> Any:
+    """Nested lists of native values. The guard slows the server, so it is used only where a plain reading fails."""
     try:
-        return read(str)
+        return native(read(str))
     except BrokenRecordError:
-        return read(guarded)
+        return native(read(guarded))

@@ -45,13 +45,13 @@ class Joint(Method[JointParameters]):
 
     def alternatives(self, given: JointParameters, data: Dataset) -> Iterator[Changes]:
         yield {"rounds": 120, "user_rate": 0.11, "mu_rate": round(0.7 * given.mu_rate, 3), "expansion": 1.0}
+        if len(data.graph.directions):
+            yield {"one_way_boost": 8.0}
         sharp = JointParameters().model_dump(include=set(SPARSE))
         yield SPARSE if given.inverse_temperature > 15 else sharp
         if data.encoder.columns:
             yield {"profile_prior": 2 * given.profile_prior}
             yield {"shared_weight": 3.0 if given.shared_weight < 1 else 0.01}
-        if len(data.graph.directions):
-            yield {"one_way_boost": 0.0}
         yield {"far_share": 0.35, "inverse_temperature": 24.0}
 
     def finishes(self, data: Dataset) -> Changes:

@@ -25,7 +25,7 @@ class JointParameters(Hyperparameters):
     inverse_temperature: float = 18.0  # τ
     far_share: float = 0.15  # of the pull, from friends of friends
     far_walks: int = 6
-    one_way_boost: float = 6.0  # what a link gains in weight if it is sure to be returned, and has not been yet
+    one_way_boost: float = 3.0  # what a link gains in weight if it is sure to be returned, and has not been yet
     friend_weight: float = 0.1  # what a friend counts for among the negatives
     query_share: float = 0.15  # of the push, from the user's own softmax; the rest is from other users' softmaxes
     degree_power: float = 1.1  # in those, a user of strength d counts for d to this power
