@@ -15,7 +15,7 @@ test: .venv/.dev .venv/.browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 quick: .venv/.dev
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -34,8 +34,8 @@ def report(title: str, run: Run) -> None:
     print_row("seconds", *seconds, sum(seconds))
     print_row("peak MB", *megabytes, max(megabytes))
     size = committed(run.figures.check)
-    guessed_seconds, guessed_bytes = costs.seconds(size, run.model), costs.needed_bytes(size, run.model)
-    print(f"\n{size}. Estimates for a first run: {guessed_seconds:.0f} s and {guessed_bytes / 1e6:.0f} MB.")
+    guessed_seconds = costs.seconds(size, run.model)
+    print(f"\n{size}. A first run was estimated at {guessed_seconds:.0f} s.")
     print(
         *map(run.figures.counts, ("train", "publish", "verify")),
         flush=True,

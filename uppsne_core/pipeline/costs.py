@@ -15,13 +15,14 @@ def needed_bytes(size: Size, settings: ModelSettings, later: bool = False) -> in
         60 * size.friendships + 25 * size.values
     )
     encoding = 100 * size.users + 80 * size.friendships + 80 * size.values
-    return int(BASE_BYTES + max(training, encoding))
+    tuning = 28 * settings.dimensions * min(size.users, 40_000)  # which the allocator keeps
+    return int(BASE_BYTES + tuning + max(training, encoding))
 
 
 def seconds(size: Size, settings: ModelSettings) -> float:
     """On two cores that Neo4j shares."""
-    steps = size.users * (settings.rounds or 50) * 1.5 * settings.dimensions / 128
-    return 5 + 5.2e-6 * steps + 400e-6 * size.users + 5e-6 * (size.friendships + size.values)
+    steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
+    return 5 + 10e-6 * steps + 550e-6 * size.users + 5e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:
