@@ -53,7 +53,7 @@ def test_ordinary_user_files_read_like_a_clean_one(source, text):
         ("edges.csv", "1,2\n2,3\n"),
         ("edges.txt", "# Undirected graph: source to target\n# FromNodeId\tToNodeId\n1\t2\n\n2\t3\n"),
         ("edges.txt", "1  2 1200000000\n2 3 1200000001\n"),
-        ("edges.txt.gz", gzip.compress(b"% comment\n1 2\n2 3")),
+        ("edges.txt.gz", gzip.compress(b"% comment\n1 2\n2 3", mtime=0)),
     ],
 )
 def test_ordinary_edge_files_read_like_a_clean_one(source, name, content):
