@@ -89,6 +89,7 @@ def test_nothing_that_an_application_saves_breaks_a_query_or_stops_a_night(each_
     stamps = site.stamps()
     assert [stamps[key] for key in (1, 2, 4, 5, 6)] == [f"{run.lineage}/{run.id}"] * 5
     assert "user" in cli("similar", 9, "--config", site.path).stdout
+    each_database.write("MATCH (u:User {id: '8'}) SET u.id = 8")  # a first draft needs keys of one type
     assert '"joined", # date' in cli("init", "--config", tmp_path / "drafted.toml").stdout
 
 

@@ -48,8 +48,9 @@ def guarded(expression: str) -> str:
         )
 
     members = f"[member IN held | {one('member')}]"
-    is_list = "held IS :: LIST<ANY> AND NOT held IS :: LIST<INTEGER>"  # which bytes are, to Cypher
-    return f"[held IN [{expression}] | CASE WHEN {is_list} THEN {members} ELSE {one('held')} END][0]"
+    temporal = "any(member IN held WHERE member IS :: DATE | LOCAL DATETIME | ZONED DATETIME | DURATION)"
+    listed = f"CASE WHEN {temporal} THEN {members} ELSE held END"  # bytes are a list to Cypher, and must stay bytes
+    return f"[held IN [{expression}] | CASE WHEN held IS :: LIST<ANY> THEN {listed} ELSE {one('held')} END][0]"
 
 
 def read_values(read: Callable[[Guard], list[Any]]) -> Any:
