@@ -108,3 +108,17 @@ def test_a_batch_past_the_memory_limit_is_split(servers, tmp_path, monkeypatch):
             assert site.run(dry_run=True).parent == run.id  # the restart has not made it another database
     finally:
         sandbox.stop(kill=True)
+
+
+def test_a_node_that_is_deleted_under_a_procedure_is_a_fault_that_passes(each_database):
+    deletions = iter([[1], []])
+
+    def work(tx):
+        query = (
+            "CREATE (u:User) FOREACH (_ IN $deletions | DELETE u) "
+            "WITH u CALL db.create.setNodeVectorProperty(u, 'embedding', [1.0]) RETURN count(*)"
+        )
+        return tx.run(query, deletions=next(deletions)).value()
+
+    assert each_database.transact(work) == [1]
+    assert next(deletions, "both were used") == "both were used"

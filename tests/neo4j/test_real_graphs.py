@@ -139,6 +139,7 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
     )
     run = site.run()
     assert run.figures.verify.index_recall > 0.9
+    assert database.value("MATCH (u:User) WHERE u.id >= 1000 RETURN count(u.embedding_uppsne_User)") in range(40, 100)
     assert self_found(database, "u.id < 400") >= 0.97
     assert np.allclose(np.linalg.norm(site.vectors(), axis=1), 1, atol=1e-5)
     assert 10_000 < run.figures.encode.columns < 10_200

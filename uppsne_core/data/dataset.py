@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags
+from uppsne_core.arrays import Flags, Hashes, Ints
 from uppsne_core.data.graph import OUT, Graph
 from uppsne_core.data.likeness import look_alikes
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.values import Kind
-from uppsne_core.data.sparse import SparseRows
+from uppsne_core.data.sparse import SparseRows, row_hashes
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,16 @@ class Dataset:
     def look_alikes(self, chosen: Flags) -> sp.csr_array:
         """Vectors are left out, since the map keeps their distances by itself."""
         return look_alikes(self.profiles[:, self.encoder.where(lambda column: column.kind != Kind.VECTOR)], chosen)
+
+    def profile_hashes(self, renumbered: Ints | None = None) -> Hashes:
+        """One number for each user's profile, perhaps under other numbers for the columns."""
+
+        def entries(span: slice) -> Hashes:
+            columns = self.profiles.indices[span] if renumbered is None else renumbered[self.profiles.indices[span]]
+            codes: Hashes = (columns + 2).astype(np.uint64) << np.uint64(32) | self.profiles.data[span].view(np.uint32)
+            return codes
+
+        return row_hashes(self.profiles.indptr, entries)
 
     def links(self) -> Links:
         graph = self.graph

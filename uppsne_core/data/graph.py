@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Floats, Ints
-from uppsne_core.data.sparse import SparseRows
+from uppsne_core.arrays import Floats, Hashes, Ints
+from uppsne_core.data.sparse import SparseRows, row_hashes
 
 OUT, IN = 1, 2  # bits that say which way a link goes, as seen from the user whose row it is in
 
@@ -32,6 +32,10 @@ class Graph(NamedTuple):
     @property
     def degrees(self) -> Ints:
         return np.diff(self.indptr)
+
+    def hashes(self) -> Hashes:
+        """One number for each user's set of friends."""
+        return row_hashes(self.indptr, lambda span: self.indices[span].astype(np.uint64) + np.uint64(1))
 
     def matrix(self) -> sp.csr_array:
         data = self.weights if len(self.weights) else np.ones(len(self.indices), np.float32)

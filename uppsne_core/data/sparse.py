@@ -1,11 +1,12 @@
 """Sparse matrices as plain arrays."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Floats, Ints
+from uppsne_core.arrays import Floats, Hashes, Ints, blocks, scramble
 
 
 class SparseRows(NamedTuple):
@@ -22,3 +23,13 @@ class SparseRows(NamedTuple):
     def matrix(self, width: int) -> sp.csr_array:
         indptr = self.indptr.astype(np.int32) if len(self.data) < 2**31 else self.indptr  # or scipy widens the indices
         return sp.csr_array((self.data, self.indices, indptr), shape=(len(self.indptr) - 1, width))
+
+
+def row_hashes(indptr: Ints, entries: Callable[[slice], Hashes]) -> Hashes:
+    """One number for each row, whatever the order of its entries."""
+    hashes = np.empty(len(indptr) - 1, np.uint64)
+    for block in blocks(len(hashes)):
+        bounds = indptr[block.start : block.stop + 1]
+        running = np.pad(np.cumsum(scramble(entries(slice(bounds[0], bounds[-1])))), (1, 0))
+        hashes[block] = np.diff(running[bounds - bounds[0]])
+    return hashes

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
 from uppsne_core.data.keys import rows_of
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.errors import Damaged
@@ -111,7 +109,6 @@ BY_NAME: dict[str, Callable[[Job, Run], StageFigures]] = {
 
 def publication_of(job: Job, run: Run) -> Publication:
     encoded, model = job.encoded(run.id), job.trained(run.id)
-    vectors, has_profile = model.vectors(), np.diff(encoded.data.profiles.indptr) > 1
-    searchable = crowds.searchable(vectors, encoded.data.graph.degrees, has_profile)
+    searchable = crowds.searchable(vectors := model.vectors(), encoded.data)
     same_above = EXACTLY if run.options.rollback else SAME_ABOVE
     return Publication(run, encoded.keys, vectors, model.map(), searchable, same_above)

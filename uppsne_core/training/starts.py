@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Floats, Ints, blocks, scramble
+from uppsne_core.arrays import Flags, Floats, Ints, blocks
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
 from uppsne_core.methods.interface import Runner, first_squares
@@ -33,7 +33,7 @@ def continued_model(
     stayed, heirs = last_rows >= 0, data.encoder.places_in(last.map.encoder)
     places = np.where(np.bincount(heirs + 1)[heirs + 1] == 1, heirs, -1)  # the parts of a split bin count as new
     staleness = _take(last.staleness, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
-    edited = _take(_profile_hashes(last_data, None), last_rows) != _profile_hashes(data, places)
+    edited = _take(last_data.profile_hashes(), last_rows) != data.profile_hashes(places)
     staleness[edited] += given.profile_staleness
     model = Model(
         given,
@@ -79,9 +79,3 @@ def _friend_change(last: Graph, graph: Graph, last_rows: Ints) -> Floats:
     larger = np.maximum(before.sum(axis=1), now.sum(axis=1))
     change: Floats = (larger - kept) / np.maximum(larger, 1e-12)
     return change
-
-
-def _profile_hashes(data: Dataset, renumbered: Ints | None) -> np.ndarray:
-    columns = data.profiles.indices if renumbered is None else renumbered[data.profiles.indices]
-    entries = (columns + 2).astype(np.uint64) << np.uint64(32) | data.profiles.data.view(np.uint32)
-    return np.add.reduceat(scramble(entries), data.profiles.indptr[:-1])

@@ -1,5 +1,6 @@
 """The driver's errors as ours: which may pass, and what to do about each."""
 
+import re
 from urllib.parse import urlsplit
 
 from neo4j import exceptions
@@ -60,4 +61,8 @@ def explain(error: Exception, given: Credentials) -> UppsneError:
 
 
 def _has_code(error: Exception, *parts: str) -> bool:
-    return any(part in (getattr(error, "code", None) or "") for part in parts)
+    """A procedure's failure has one code, and names the real cause as a Java class in its message."""
+    code = getattr(error, "code", None) or ""
+    if code.endswith("ProcedureCallFailed"):
+        code += "".join(re.findall(r"Caused by: ([\w.]+)", str(error))[:1])
+    return any(part in code for part in parts)
