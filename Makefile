@@ -48,7 +48,7 @@ $(BIN)/python: | $(UV)
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python $(UV)
-	$(INSTALL) --editable ".[sandbox,airflow,s3]" --group dev --group benchmarks
+	$(INSTALL) --editable ".[sandbox,airflow,s3,dask]" --group dev --group benchmarks
 	$(INSTALL) --no-deps neomodel==7.0.0  # for one test; it would hold the driver back
 	@touch $@
 

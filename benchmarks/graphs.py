@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import tomlkit
 
 from uppsne_connectors.files.evaluation import label_codes
-from uppsne_connectors.files.source import FileOptions, FileSource, read_keyed
+from uppsne_connectors.files.options import FileOptions
+from uppsne_connectors.files.source import FileSource, read_keyed
 from uppsne_core.arrays import Floats, Ints, unit_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
@@ -18,6 +20,7 @@ from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.evaluation.labels import classification_accuracy
 from uppsne_core.evaluation.neighbours import Ranker, by_cosine
 from uppsne_core.evaluation.recall import Task, seekers
+from uppsne_core.training.sampling import hidden_at_random
 
 FEWEST_QUERIES = 20
 NO_LABELS = np.empty(0, int)
@@ -50,13 +53,31 @@ class Benchmark:
     def data(self) -> Dataset:
         return Dataset.of(self.graph(), value_table(self.attributes.to_pydict(), Reading(text=self.text)))
 
-    def recall(self, ranker: Ranker, newcomers: bool = False, most_queries: int = 2000) -> float:
-        """Hidden friends among the ten nearest non-friends, in percent."""
-        known, hidden = self.graph(), self.graph(self.everything.without(self.known))
-        queries = seekers(hidden, (known.degrees == 0) == newcomers, most_queries)
-        return 100 * Task.of(known, hidden, queries).recall(ranker) if len(queries) >= FEWEST_QUERIES else np.nan
+    def write_config(self, folder: Path) -> Path:
+        """For the graph as `uppsne load` stores it."""
+        graph = {"label": "User", "key": "id", "relationships": ["FRIEND"], "attributes": self.attributes.column_names}
+        graph |= {"directed": True} if self.known.directed else {}  # type: ignore[dict-item]
+        (folder / "uppsne.toml").write_text(tomlkit.dumps({"graph": graph, "output": {"property": "embedding"}}))
+        return folder / "uppsne.toml"
 
-    def recalls(self, ranker: Ranker, most_queries: int = 2000) -> tuple[float, float]:
+    def task(self, newcomers: bool, most_queries: int) -> Task:
+        known, hidden = self.graph(), self.graph(self.everything.without(self.known))
+        return Task.of(known, hidden, seekers(hidden, (known.degrees == 0) == newcomers, most_queries))
+
+    def recall(self, ranker: Ranker | Ints, newcomers: bool = False, most_queries: int = 2000) -> float:
+        """Hidden friends among the ten best non-friends, in percent. An array holds each user's list."""
+        if len((task := self.task(newcomers, most_queries)).queries) < FEWEST_QUERIES:
+            return np.nan
+        return 100 * float((task.recalls(ranker) if callable(ranker) else task.recalls_in(ranker[task.queries])).mean())
+
+    def lists(self, path: Path) -> Ints:
+        """From a file of lists whose keys are the users' rows."""
+        lists = np.full((len(self.keys), 10), -1)
+        for user, found in zip(*pq.read_table(path, columns=["id", "recommended"]).to_pydict().values(), strict=True):
+            lists[user, : len(found)] = found
+        return lists
+
+    def recalls(self, ranker: Ranker | Ints, most_queries: int = 2000) -> tuple[float, float]:
         """Friends and newcomers."""
         return self.recall(ranker, False, most_queries), self.recall(ranker, True, most_queries)
 
@@ -68,10 +89,7 @@ class Benchmark:
 
 
 def hide_some(links: Links, n_users: int, seed: int = 0) -> Links:
-    """Drop a tenth of the links, and every link of a twentieth of the users."""
-    rng = np.random.default_rng(seed)
-    newcomer = rng.random(n_users) < 0.05
-    return links.take((rng.random(links.size) >= 0.1) & ~newcomer[links.sources] & ~newcomer[links.targets])
+    return links.take(~hidden_at_random(links, n_users, np.random.default_rng(seed)))
 
 
 def print_row(*cells: object) -> None:

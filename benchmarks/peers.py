@@ -8,13 +8,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from gensim.models import Word2Vec
+from implicit.cpu.als import AlternatingLeastSquares
+from threadpoolctl import threadpool_limits
 
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sandbox import DEFAULT_VERSION, Sandbox, download
 from uppsne_core.arrays import Floats, unit_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
+from uppsne_core.evaluation.neighbours import Ranker, by_cosine
 
 THREADS = 2
 GDS_VERSION = "2.13.9"
@@ -42,6 +46,14 @@ def skip_gram(steps: list[Any], n_users: int) -> tuple[Floats, float]:
     return vectors, seconds
 
 
+def als(graph: Graph) -> Ranker:
+    """`implicit`'s ALS, with two vectors for each user."""
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(128, regularization=10, alpha=10, iterations=10, random_state=0)
+        model.fit(sp.csr_matrix(graph.outgoing()), show_progress=False)
+    return lambda queries: by_cosine(model.item_factors, model.user_factors[queries])(queries)
+
+
 def fastrp_with_profiles(data: Dataset) -> Iterator[Floats]:
     """FastRP in scipy with a self-influence of 1: with half of the dimensions from the profile, and with all."""
     rng, adjacency = np.random.default_rng(0), data.graph.matrix()
@@ -56,7 +68,9 @@ def fastrp_with_profiles(data: Dataset) -> Iterator[Floats]:
 
 
 @contextmanager
-def server(with_gds: bool = False, heap: str = "4g") -> Iterator[tuple[Database, dict[str, str]]]:
+def server(
+    with_gds: bool = False, heap: str = "4g", version: str = DEFAULT_VERSION
+) -> Iterator[tuple[Database, dict[str, str]]]:
     """An empty Neo4j, and the environment that points uppsne at it."""
     settings = {"server.memory.heap.max_size": heap, "server.memory.pagecache.size": heap}
     plugins = []
@@ -65,7 +79,7 @@ def server(with_gds: bool = False, heap: str = "4g") -> Iterator[tuple[Database,
         present = {jar.name.rsplit("-", 1)[0] for jar in download(f"org.neo4j:neo4j:{DEFAULT_VERSION}")}
         plugins = [jar for jar in download(GDS) if GDS_VERSION in jar.name or jar.name.rsplit("-", 1)[0] not in present]
     with TemporaryDirectory() as home:
-        sandbox = Sandbox(Path(home), settings=settings)
+        sandbox = Sandbox(Path(home), version, settings=settings)
         try:
             credentials = sandbox.start(plugins=plugins)
             with Database(credentials) as database:

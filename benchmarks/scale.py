@@ -21,7 +21,7 @@ from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.evaluation.baselines import by_fastrp
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.pipeline import costs
-from uppsne_core.pipeline.job import MODEL
+from uppsne_core.pipeline.folders import MODEL
 from uppsne_core.pipeline.states import Run, committed
 
 QUERIES = 6000

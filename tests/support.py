@@ -17,8 +17,9 @@ from upath import UPath
 from uppsne_connectors.cli.app import app
 from uppsne_connectors.config import Config
 from uppsne_connectors.demo import CONFIG
+from uppsne_connectors.files.options import FileOptions
 from uppsne_connectors.files.sink import FileSink
-from uppsne_connectors.files.source import FileOptions, FileSource
+from uppsne_connectors.files.source import FileSource
 from uppsne_connectors.neo4j.job import neo4j_job
 from uppsne_connectors.neo4j.load import Loader
 from uppsne_core.data.dataset import Dataset

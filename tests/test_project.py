@@ -23,7 +23,7 @@ def blocks(page, language):
 def test_the_cookbook_shows_the_queries_that_are_tested():
     config = Config.load(ROOT / "dags/uppsne.toml")
     assert set(blocks("cookbook.md", "cypher")) == {
-        cookbook.query(name, config) for name in cookbook.templates() if name != "signup"
+        cookbook.query(name, config) for name in cookbook.templates() if name not in ("signup", "people-you-may-know")
     }
 
 
@@ -84,6 +84,6 @@ def test_the_wheel_runs_the_demo_from_outside_the_checkout(tmp_path, monkeypatch
     done = subprocess.run(
         [sys.executable, "-m", "uppsne_connectors", "demo", "--users", "500"], cwd=site, capture_output=True, text=True
     )
-    assert "db.index.vector.queryNodes" in done.stdout, done.stderr
-    assert len(re.findall(r"^ *\d+ +0\.\d{3} +\d+", done.stdout, re.MULTILINE)) == 10
+    assert "people-you-may-know" in done.stdout, done.stderr
+    assert len(re.findall(r"^ *\d+ +-?\d+\.\d{3} +0\.\d{3} +\d+", done.stdout, re.MULTILINE)) == 10
     assert list(site.glob("uppsne_core/methods/joint/__pycache__/step.*.pyc"))

@@ -28,6 +28,13 @@ def blocks(length: int, size: int = 32_768) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def take_rows(table: Any, rows: Ints) -> Any:
+    """The rows, with zeros for -1."""
+    taken = table[rows.clip(0)]
+    taken[rows < 0] = 0
+    return taken
+
+
 def row_dots(left: Floats, right: Floats) -> Floats:
     dots: Floats = np.einsum("ij,ij->i", left, right)
     return dots

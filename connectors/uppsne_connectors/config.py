@@ -41,6 +41,8 @@ class GraphSettings(Section):
     directed: bool = False
     weight: Name | None = None
     where: str | None = Field(default=None, min_length=1)
+    relationship_where: str | None = Field(default=None, min_length=1)
+    exclude: list[Name] = Field(default_factory=list)
 
     @property
     def properties(self) -> list[str]:
@@ -58,6 +60,8 @@ class GraphSettings(Section):
             raise ValueError(f"attribute {min(repeated)!r} is listed twice")
         if unknown := set(self.categories) - set(self.profile):
             raise ValueError(f"category {min(unknown)!r} is not an attribute. {suggest(min(unknown), self.profile)}")
+        if both := set(self.exclude) & set(self.relationships):
+            raise ValueError(f"{min(both)!r} is under both relationships and exclude. Take it out of one")
         if not self.relationships and (self.weight or not self.profile):
             raise ValueError("relationships is empty, which needs some attributes and no weight")
         return self

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from tests.memory import MemorySite
 from tests.support import Nights, cosines, dataset, frames, with_hyperparameters
-from uppsne_connectors.files.source import FileOptions
+from uppsne_connectors.files.options import FileOptions
 from uppsne_connectors.report import pages
 from uppsne_core import UPPSNE
 from uppsne_core.data.links import Links
@@ -40,9 +40,10 @@ def test_the_rehearsal_hides_whole_users_and_the_links_of_users_with_few():
 
 def test_a_bad_default_is_mended_and_the_choice_is_repeatable(monkeypatch):
     monkeypatch.setattr("uppsne_core.methods.joint.method.Joint.defaults", lambda self, data: {"profile_lean": 1.5})
-    chosen = tuning.tune(DATA, QUICK)
+    chosen, ranker = tuning.tune(DATA, QUICK)
     assert chosen.chosen["profile_lean"] < 1.5
-    assert chosen == tuning.tune(DATA, QUICK.model_copy(update={"threads": 1}))
+    assert min(ranker.queries) > 20
+    assert (chosen, ranker) == tuning.tune(DATA, QUICK.model_copy(update={"threads": 1}))
     assert all(trial.won == (trial.gain > tuning.CLEAR * trial.error) for trial in chosen.trials[1:])
     assert not any("rounds" in trial.changes for trial in chosen.trials)  # which the settings fix
 
@@ -54,7 +55,7 @@ def test_the_budget_holds_even_if_every_trial_wins(monkeypatch, budget):
     monkeypatch.setattr(tuning, "CLEAR", -np.inf)
     monkeypatch.setattr(tuning, "standard_error", lambda scores: 1)
     monkeypatch.setattr(tuning, "train", lambda m, *_: spent.append(len(m.vectors) * m.hyperparameters.rounds / 50))
-    chosen = tuning.tune(DATA, ModelSettings(dimensions=8)).chosen
+    chosen = tuning.tune(DATA, ModelSettings(dimensions=8))[0].chosen
     assert ("rounds" in chosen) == (budget == 15_000)
     assert 0.5 * budget < sum(spent) + 1500 * (chosen.get("rounds", 50) / 50 - 1) <= budget
 

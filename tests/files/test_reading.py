@@ -3,7 +3,8 @@ from datetime import date
 
 import pytest
 
-from uppsne_connectors.files.source import FileOptions, FileSource
+from uppsne_connectors.files.options import FileOptions
+from uppsne_connectors.files.source import FileSource
 from uppsne_core.errors import InputError
 
 USERS = 'id,town,age\n1,Köln,30\n2,"Paris, TX",\n3,,41\n'

@@ -1,5 +1,7 @@
 """The cookbook, and vectors at sign-up."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -54,7 +56,10 @@ def test_every_cookbook_query(each_database, tmp_path):
     closeness = (vectors @ vectors.loc[me])[indexed].drop(me).sort_values(ascending=False)
 
     def ask(name, **parameters):
-        rows = each_database.read(cli("query", name, "--config", site.path).stdout, **parameters)
+        text, newer = cli("query", name, "--config", site.path).stdout, cookbook.has_search(each_database)
+        assert newer != each_database.value("CALL dbms.components() YIELD versions RETURN versions[0]").startswith("5.")
+        assert ("queryNodes" if newer else "SEARCH") not in text
+        rows = each_database.read(text, **parameters)
         assert not any(1000 <= row.get("key", 0) < 1010 for row in rows)  # who have neither friends nor a profile
         return rows
 
@@ -68,7 +73,8 @@ def test_every_cookbook_query(each_database, tmp_path):
         mutual = [len(friends & set(users[row["key"]]["friends"])) for row in suggested]
         assert len(suggested) == 10
         assert not {row["key"] for row in suggested} & {key, *friends}
-        assert [row["mutual"] for row in suggested] == mutual == sorted(mutual, reverse=True)
+        assert [row["mutual"] for row in suggested] == mutual
+        assert [row["score"] for row in suggested] == sorted((row["score"] for row in suggested), reverse=True)
 
     seeds = [me, *closeness.index[:3].tolist()]
     audience = {row["key"] for row in ask("look-alikes", seeds=seeds, size=25)}
@@ -79,10 +85,21 @@ def test_every_cookbook_query(each_database, tmp_path):
     filtered = ask("filtered", key=me, attribute="city", value=city)
     assert [row["key"] for row in filtered] == [key for key in closeness.index if users[key]["city"] == city][:10]
 
+    jazz = each_database.value("MATCH (u:User) WHERE 'jazz' IN u.hobbies RETURN collect(u.id)")
+    listed = ask("filtered", key=me, attribute="hobbies", value="jazz")
+    assert [row["key"] for row in listed] == [key for key in closeness.index if key in jazz][:10]
+
     told = [key for key, user in users.items() if user["city"] and user["friends"]][:30]
     assert np.mean([ask("guess", key=key, attribute="city")[0]["value"] == users[key]["city"] for key in told]) > 0.6
 
     assert str(closeness.index[0]) in cli("similar", me, "--config", site.path).stdout
+    nearest = json.loads(cli("similar", me, "--top", 3, "--json", "--config", site.path).stdout)
+    assert [row["key"] for row in nearest] == list(closeness.index[:3])
+    best = ask("people-you-may-know", key=me)[0]
+    pair = json.loads(cli("similar", me, best["key"], "--json", "--config", site.path).stdout)
+    assert (pair["place"], pair["mutual"], pair["friends"]) == (1, best["mutual"], False)
+    assert sum(pair["parts"].values()) == pytest.approx(best["score"])
+    assert "already friends" in cli("similar", me, users[me]["friends"][0], "--config", site.path).stdout
     with pytest.raises(InputError, match="No User has id = 'nobody'"):
         cli("similar", "nobody", "--config", site.path)
 
@@ -95,7 +112,7 @@ def test_the_signup_query_matches_transform_for_every_kind_of_value(each_databas
     )
     each_database.write("MATCH (u:User) MERGE (c:Club {name: 'Club ' + u.id % 4}) CREATE (u)-[:JOINED]->(c)")
     run = site.run()
-    trained, query = site.vectors(), cookbook.query("signup", site.config)
+    trained, query = site.vectors(), cookbook.query("signup", site.config, cookbook.has_search(each_database))
     model = UPPSNE.load(site.store.folder(run.id) / "model.npz")
     assert {column.kind for column in model.model_.map.encoder.columns} == set(Kind)
     newcomers = each_database.write(

@@ -44,6 +44,11 @@ def rows_of(wanted: Any, keys: pa.Array) -> Ints:
     return rows
 
 
+def plain_keys(keys: pa.Array) -> pa.Array:
+    """With strings in the type that all readers of Parquet know."""
+    return keys if pa.types.is_integer(keys.type) else pa.concat_arrays([keys]).cast(pa.string())
+
+
 def key_hashes(keys: pa.Array) -> Hashes:
     return pd.util.hash_array(keys.to_numpy(zero_copy_only=False), categorize=False)
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Floats, Ints
+from uppsne_core.arrays import Flags, Floats, Ints, blocks
 from uppsne_core.data.graph import IN, OUT, Graph
 from uppsne_core.errors import InputError
 
@@ -69,7 +69,14 @@ class Links(NamedTuple):
         return self.sources.astype(np.int64) << 32 | self.targets
 
     def without(self, other: "Links") -> "Links":
-        return self.take(~np.isin(self.codes(), other.codes(), assume_unique=True))
+        return self.take(~self.among(other))
+
+    def among(self, other: "Links") -> Flags:
+        theirs, found = other.codes(), np.zeros(self.size, bool)
+        for block in blocks(self.size if other.size else 0, 1 << 20):
+            codes = self.take(block).codes()
+            found[block] = theirs[np.searchsorted(theirs, codes).clip(max=other.size - 1)] == codes
+        return found
 
     def renumbered(self, rows: Ints) -> "Links":
         """The same links between other rows, in the same order."""

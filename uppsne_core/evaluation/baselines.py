@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from uppsne_core.arrays import Floats, Ints, blocks, unit_rows
 from uppsne_core.data.graph import Graph
+from uppsne_core.data.sparse import SparseRows
 from uppsne_core.evaluation.neighbours import Ranker, by_cosine
 
 
@@ -30,13 +31,29 @@ def by_popularity(graph: Graph) -> Ranker:
 
 def by_mutual_friends(graph: Graph) -> Ranker:
     """Adamic–Adar: mutual friends, each counted for less the more friends they have."""
-    adjacency = sp.csr_array(
-        (np.ones(len(graph.indices), np.float32), graph.indices, graph.indptr), (graph.n_users,) * 2
-    )
-    worth = sp.diags_array(1 / np.log(np.maximum(graph.degrees, 2), dtype=np.float32))
+    return _by_paths(graph, np.reciprocal(np.log(np.maximum(graph.degrees, 2), dtype=np.float32)))
+
+
+def by_resource_allocation(graph: Graph) -> Ranker:
+    return _by_paths(graph, np.reciprocal(np.maximum(graph.degrees, 1), dtype=np.float32))
+
+
+def by_following_back(graph: Graph) -> Ranker:
+    """Followers first, and otherwise by resource allocation."""
+    allocation = by_resource_allocation(graph)
 
     def ranker(queries: Ints) -> Callable[[slice], Any]:
-        asked = sp.csr_array((adjacency[queries] @ worth).T)
+        linked, rest = sp.csr_array(graph.matrix()[queries].T > 0), allocation(queries)
+        return lambda candidates: 1000 * linked[candidates].toarray() + rest(candidates)
+
+    return ranker
+
+
+def _by_paths(graph: Graph, worth: Floats) -> Ranker:
+    adjacency = SparseRows(graph.indptr, graph.indices, np.ones(len(graph.indices), np.float32)).matrix(graph.n_users)
+
+    def ranker(queries: Ints) -> Callable[[slice], Any]:
+        asked = sp.csr_array((adjacency[queries] @ sp.diags_array(worth)).T)
         return lambda candidates: (adjacency[candidates] @ asked).toarray()
 
     return ranker

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Floats, Ints, Rows, blocks
-from uppsne_core.evaluation.ranking import keep_best
+from uppsne_core.evaluation.best import keep_best
 
 # Given the query users, a ranker returns a function that scores a slice of candidates: a row for each candidate.
 Ranker = Callable[[Ints], Callable[[slice], Any]]

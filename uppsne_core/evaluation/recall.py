@@ -28,10 +28,10 @@ class Task(NamedTuple):
 
     def hits(self, ranker: Ranker, top: int = TOP) -> Flags:
         """Whether each place in each query's list holds a hidden friend."""
-        found, _ = nearest(ranker, self.queries, self.wanted.shape[1], top, self.barred)
-        wanted = self.wanted[np.repeat(np.arange(len(found)), top), found.ravel()].reshape(found.shape)
-        hits: Flags = (wanted > 0) & (found >= 0)
-        return hits
+        return holds(self.wanted, nearest(ranker, self.queries, self.wanted.shape[1], top, self.barred)[0])
+
+    def recalls_in(self, lists: Ints) -> Scores:
+        return self.share(holds(self.wanted, lists).sum(axis=1))
 
     def recalls(self, ranker: Ranker) -> Scores:
         """Hidden friends among each query's top ten, out of as many as could be there."""
@@ -43,6 +43,15 @@ class Task(NamedTuple):
     def share(self, found: Scores) -> Scores:
         shares: Scores = found / np.diff(self.wanted.indptr).clip(1, TOP)
         return shares
+
+
+def holds(matrix: sp.csr_array, lists: Ints) -> Flags:
+    """Whether each row of the matrix holds each user in that row's list, which is padded with -1."""
+    if lists.size == 0:
+        return lists >= 0
+    entries = matrix[np.repeat(np.arange(len(lists)), lists.shape[1]), lists.ravel()].reshape(lists.shape)
+    held: Flags = (entries > 0) & (lists >= 0)
+    return held
 
 
 def seekers(hidden: Graph, among: Flags, most: int) -> Ints:

@@ -10,6 +10,7 @@ from uppsne_core.arrays import Floats, blocks
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.methods.hyperparameters import Hyperparameters
 from uppsne_core.methods.trials import Tuning
+from uppsne_core.ranking.weights import Weights
 
 H = TypeVar("H", bound=Hyperparameters)
 
@@ -49,6 +50,7 @@ class Model(Generic[H]):
     staleness: Floats  # for each user: the share of their data that training has yet to take in
     tuning: Tuning = field(default_factory=Tuning)  # how the hyperparameters were chosen
     drift: float = 0.0  # the sum of the nights' mean staleness since then
+    ranker: Weights = field(default_factory=Weights)
 
     @property
     def kind(self) -> str:

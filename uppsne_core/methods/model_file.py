@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from uppsne_core.arrays import Floats, Rows
+from uppsne_core.arrays import Flags, Floats, Rows
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.errors import check_format
 from uppsne_core.io import format1
@@ -10,17 +10,19 @@ from uppsne_core.io.arrays import ArrayFile, write_arrays
 from uppsne_core.methods.model import Model, ProfileMap
 from uppsne_core.methods.registry import hyperparameters_of
 from uppsne_core.methods.trials import Tuning
+from uppsne_core.ranking.weights import Weights
 
 FORMAT = 2
 
 
-def save_model(path: Any, model: Model[Any], notes: dict[str, Any], **extras: Floats) -> None:
+def save_model(path: Any, model: Model[Any], notes: dict[str, Any], **extras: Floats | Flags) -> None:
     header = {
         "format": FORMAT,
         "kind": model.kind,
         "hyperparameters": model.hyperparameters.model_dump(),
         "tuning": model.tuning.model_dump(),
         "drift": model.drift,
+        "ranker": model.ranker.model_dump(),
         "block": model.block,
         "tables": list(model.tables),
         "encoder": model.map.encoder.to_json(),
@@ -44,6 +46,7 @@ class ModelFile:
         self.hyperparameters = hyperparameters_of(header["kind"]).model_validate(self._header["hyperparameters"])
         self.tuning, self.drift = Tuning.model_validate(self._header["tuning"]), float(self._header["drift"])
         self.tables: list[str] = self._header["tables"]
+        self.ranker = Weights.model_validate(self._header.get("ranker", {}))
 
     def check(self) -> None:
         self._file.check()
@@ -53,6 +56,10 @@ class ModelFile:
 
     def vectors(self) -> Rows:
         return self._file.rows("vectors")
+
+    def searchable(self) -> Flags | None:
+        """Who goes into an index, if that was saved."""
+        return self._file.read("searchable") if "searchable" in self._file.names else None
 
     def map(self) -> ProfileMap:
         return ProfileMap(ProfileEncoder.from_json(self._header["encoder"]), self.array("mu"), self.array("amplitudes"))
@@ -68,4 +75,5 @@ class ModelFile:
             self.array("staleness"),
             self.tuning,
             self.drift,
+            self.ranker,
         )

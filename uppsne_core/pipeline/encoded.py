@@ -71,7 +71,7 @@ class EncodedFile:
 
     def __init__(self, folder: UPath) -> None:
         self._array: Callable[[str], Any]
-        if format1.holds_dataset(folder):
+        if format1.holds_dataset(folder) and not (folder / FILE).exists():
             self._header, arrays = format1.dataset(folder)
             self._array, self._file = arrays.get, None
         else:
@@ -82,6 +82,10 @@ class EncodedFile:
     def check(self) -> None:
         if self._file:  # format 1 has been read whole
             self._file.check()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (FILE,) if self._file else (format1.USERS, format1.FRIENDSHIPS, format1.COLUMNS)
 
     @cached_property
     def keys(self) -> pa.Array:

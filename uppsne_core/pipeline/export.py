@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from uppsne_core.arrays import blocks
+from uppsne_core.data.keys import plain_keys
 from uppsne_core.io.parquet import parquet_sink
 from uppsne_core.pipeline.protocols import Publication
 
@@ -14,6 +15,5 @@ def write_vectors(path: object, publication: Publication) -> None:
     notes = {"uppsne_format": str(FORMAT), "uppsne_lineage": run.lineage, "uppsne_run": run.id}
     with parquet_sink(path) as write:
         for block in blocks(len(keys)):
-            ids = keys[block] if pa.types.is_integer(keys.type) else pa.array(keys[block].to_pylist(), pa.string())
             embedding = pa.FixedSizeListArray.from_arrays(vectors[block].ravel(), vectors.shape[1])
-            write(pa.table({"id": ids, "embedding": embedding}, metadata=notes))
+            write(pa.table({"id": plain_keys(keys[block]), "embedding": embedding}, metadata=notes))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from uppsne_core.methods.trials import Tuning
 
 NON_FINITE = "non-finite vectors"
-OURS, FASTRP = "vectors", "FastRP"  # two of the rankers
+LISTS, OURS, FASTRP = "lists", "vectors", "FastRP"  # three of the rankers
 
 
 class StageFigures(BaseModel):
@@ -103,6 +103,7 @@ class GateFigures(StageFigures):
     groups: list[Group] = []
     foreseen: Recall | None = None  # of the links made since the parent, by the parent's vectors
     attributes: dict[str, Recall] = {}  # what each adds to the newcomers' recall
+    fitted_on: list[int] = []  # the users with friends, and the newcomers, on whom the ranker's weights rest
 
     def found(self, ranker: str = OURS) -> float | None:
         return self.recall[ranker].value if ranker in self.recall else None

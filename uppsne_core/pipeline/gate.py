@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uppsne_core.arrays import Ints, Rows, blocks, row_dots, sample_rows
+from uppsne_core.arrays import Ints, Rows, blocks, row_dots, sample_rows, take_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.holdout import Split
 from uppsne_core.data.links import Links
 from uppsne_core.evaluation import neighbours
 from uppsne_core.evaluation.recall import standard_error
-from uppsne_core.methods.model import ProfileMap
 from uppsne_core.methods.registry import method_of
 from uppsne_core.pipeline import scores
-from uppsne_core.pipeline.figures import FASTRP, NON_FINITE, OURS, Check, GateFigures
+from uppsne_core.pipeline.figures import FASTRP, LISTS, NON_FINITE, OURS, Check, GateFigures
 from uppsne_core.pipeline.losses import counts_of, loss_checks
 from uppsne_core.pipeline.states import Run, committed
 
@@ -33,14 +32,13 @@ class LastNight(NamedTuple):
     links: Links
 
 
-def judge(
-    run: Run, vectors: Rows, profile_map: ProfileMap, data: Dataset, split: Split, last: LastNight | None
-) -> GateFigures:
+def judge(run: Run, made: scores.Made, split: Split, last: LastNight | None) -> GateFigures:
+    vectors, data = made.scene.vectors, made.data
     broken = sum(int((~(row_dots(part := vectors[block], part) < 2)).sum()) for block in blocks(len(vectors)))
     checks = [Check(name=NON_FINITE, value=broken, limit=0, detail="users with NaN or infinity")]
     if broken:
         return GateFigures(checks=checks)
-    held = scores.score_held_out(vectors, data, split.held_out)
+    held = scores.score_held_out(made, split.held_out)
     shape = _shape_checks(run, vectors, data)
     checks += _recall_checks(run, held, last) + shape
     if last:
@@ -50,7 +48,7 @@ def judge(
         gone = 0 if run.options.rollback else len(last.vectors) - int((last.rows >= 0).sum())
         checks += loss_checks(counts_of(committed(run.figures.encode)), last.ancestors, run.gate, gone)
     has_probes = method_of(run.model.kind).free_vectors  # otherwise μ is the whole model, and learns from everyone
-    newcomers, attributes = scores.score_newcomers(vectors, profile_map, data) if has_probes else ([], {})
+    newcomers, attributes = scores.score_newcomers(made) if has_probes else ([], {})
     return GateFigures(
         checks=checks,
         recall={ranker: scores.recall_of(found) for ranker, found in held.scores.items()} if held else {},
@@ -58,6 +56,7 @@ def judge(
         groups=newcomers + (scores.degree_groups(held, data.graph.degrees) if held else []),
         foreseen=scores.score_foresight(last.vectors, last.links, split.links, last.rows) if last else None,
         attributes=attributes,
+        fitted_on=[round(count) for count in made.ranker.queries],
     )
 
 
@@ -67,26 +66,28 @@ def _recall_checks(run: Run, held: scores.HeldOut | None, last: LastNight | None
         return [Check(name="friend recall", value=None, detail=detail)]
     recall = {ranker: float(found.mean()) for ranker, found in held.scores.items()}
 
-    def check(name: str, reference: float, detail: str) -> Check:
+    def check(name: str, reference: float, detail: str, of: str = OURS) -> Check:
         wanted = run.gate.min_recall_ratio * reference
         limit = max(0.0, wanted - 3 * (wanted / len(held.task.queries)) ** 0.5)  # three standard errors for luck
-        return Check(name=name, value=recall[OURS], limit=limit, bound="at least", detail=detail)
+        return Check(name=name, value=recall[of], limit=limit, bound="at least", detail=detail)
 
     reference = recall["profile only"]
     if method_of(run.model.kind).free_vectors:
         # Where friendships are mostly with a few stars, no cosine can keep up with the baselines that see popularity.
         has_communities = recall["mutual friends"] > 2 * recall["most popular"]
         reference = max(reference, has_communities * recall["mutual friends"] / 3, FASTRP_LEAD * recall[FASTRP])
-    baselines = ", ".join(f"{ranker} {value:.3f}" for ranker, value in recall.items() if ranker != OURS)
+    baselines = ", ".join(f"{ranker} {value:.3f}" for ranker, value in recall.items() if ranker not in (OURS, LISTS))
     checks = [check("friend recall", reference, baselines)]
     if last and checks[0].verdict == "failed":  # keeping the parent's vectors would be no better, unless they are
-        parents = held.task.recalls(neighbours.by_cosine(scores.carried_over(last.vectors, last.rows)))
+        parents = held.task.recalls(neighbours.by_cosine(take_rows(last.vectors, last.rows)))
         as_good = float(parents.mean()) - 2 * standard_error(held.scores[OURS] - parents)
         checks[0].limit = min(checks[0].limit or 0, max(as_good, 0))
         checks[0].detail += f", the run before {parents.mean():.3f}"
     if last and last.ancestors and (before := committed(last.ancestors[0].figures.gate).recall):
         harder = min(1, recall["mutual friends"] / max(before["mutual friends"].value, 1e-9))
         checks.append(check("friend recall kept", before[OURS].value * harder, f"it was {before[OURS].value:.3f}"))
+    rival = max(OURS, "mutual friends", "most popular", key=recall.__getitem__)  # each of which the ranker can express
+    checks.append(check("list recall", recall[rival], f"{rival} {recall[rival]:.3f}", of=LISTS))
     return checks
 
 

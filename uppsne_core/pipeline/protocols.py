@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from uppsne_core.arrays import Flags, Rows
+from uppsne_core.arrays import Flags, Ints, Rows
 from uppsne_core.data.profiles.table import Reading
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
 from uppsne_core.pipeline.manifest import Manifest, Options
 from uppsne_core.progress import Progress
+from uppsne_core.ranking.weights import Weights
 
 
 class Users(NamedTuple):
@@ -50,6 +51,15 @@ class Source(Protocol):
     def friendships(self) -> Iterator[pa.Table]:
         """Tables of `source` and `target` keys, and perhaps `weight`."""
 
+    def keys(self) -> pa.Array:
+        """Those of `users`, without the cost of their profiles."""
+
+    def exclusions(self) -> Iterator[pa.Table]:
+        """Pairs of `source` and `target`, of whom neither may be recommended to the other."""
+
+    def times(self, name: str) -> Iterator[pa.Table]:
+        """The friendships' `source` and `target`, with this property as their `time`."""
+
 
 @dataclass(frozen=True)
 class Holding:
@@ -69,6 +79,8 @@ class Publication(NamedTuple):
     map: ProfileMap
     searchable: Flags
     same_above: float  # a stored vector at this cosine or more need not be written
+    ranker: Weights
+    popular: Ints  # the rows of those who are candidates for every list
 
 
 class Sink(Protocol):

@@ -16,12 +16,12 @@ def prune(store: Store, keep: int) -> int:
     kept = _kept(history, keep)
     outdated = [run for run in history if run.id not in kept and not run.expired]
     for run in outdated:
-        _delete_data(store, run.id)
+        delete_data(store, run.id)
         run.expire()
         store.save(run)
     forgotten = [run.id for run in history[:-KEPT_MANIFESTS] if run.pruned]
     for run_id in [*forgotten, *(run_id for run_id in damaged if run_id < min(kept) and len(kept) >= keep)]:
-        _delete_data(store, run_id)
+        delete_data(store, run_id)
         (store.folder(run_id) / MANIFEST).unlink(missing_ok=True)
         with suppress(OSError):  # a bucket has no empty folders
             store.folder(run_id).rmdir()
@@ -37,8 +37,9 @@ def _kept(history: list[Run], keep: int) -> set[str]:
     return {*(run.id for run in [*published, *others[-keep:]]), *named}
 
 
-def _delete_data(store: Store, run_id: str) -> None:
-    exports = store.export(run_id).parent.glob(f"*{run_id}*")  # with any draft that a killed run left
-    for file in [*exports, *store.folder(run_id).iterdir()]:
-        if file.name != MANIFEST:
+def delete_data(store: Store, run_id: str, keep: tuple[str, ...] = ()) -> None:
+    """With any draft that a killed run left. If any file is kept, so is the export."""
+    kept = {MANIFEST, *keep, *[store.export(run_id).name] * bool(keep)}
+    for file in [*store.export(run_id).parent.glob(f"*{run_id}*"), *store.folder(run_id).iterdir()]:
+        if file.name not in kept:
             file.unlink(missing_ok=True)

@@ -9,15 +9,31 @@ from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
 from uppsne_core.evaluation import baselines
 from uppsne_core.evaluation.neighbours import by_cosine
-from uppsne_core.evaluation.recall import Scores, Task, seekers, standard_error
+from uppsne_core.evaluation.recall import TOP, Scores, Task, seekers, standard_error
 from uppsne_core.methods.model import ProfileMap
-from uppsne_core.pipeline.figures import FASTRP, OURS, Group, Recall
+from uppsne_core.pipeline.figures import FASTRP, LISTS, OURS, Group, Recall
+from uppsne_core.pipeline.news import made_since
+from uppsne_core.ranking.features import Scene
+from uppsne_core.ranking.weights import Weights
 
 FEWEST_HELD_OUT = 100
 FEWEST_QUERIES = 20
 MOST_QUERIES = 1000
 MOST_CANDIDATES = 30_000  # among whom the attributes are compared
 DEGREE_GROUPS = {"1–2 friends": 1, "3–9 friends": 3, "10–29 friends": 10, "30 or more friends": 30}  # the least
+
+
+class Made(NamedTuple):
+    """What a run would publish, and its data."""
+
+    scene: Scene
+    ranker: Weights
+    map: ProfileMap
+    data: Dataset
+
+    def recalls(self, task: Task, profiles: Floats | None = None) -> Scores:
+        """Of the ranker's lists."""
+        return task.recalls_in(self.scene.candidates(task.queries, profiles).best(self.ranker, TOP)[0])
 
 
 class HeldOut(NamedTuple):
@@ -29,18 +45,22 @@ def recall_of(scores: Scores) -> Recall:
     return Recall(value=scores.mean(), error=standard_error(scores), users=len(scores))
 
 
-def score_held_out(vectors: Rows, data: Dataset, held_out: Links) -> HeldOut | None:
+def score_held_out(made: Made, held_out: Links) -> HeldOut | None:
+    vectors, data = made.scene.vectors, made.data
     if held_out.size < FEWEST_HELD_OUT:
         return None
     known, hidden = data.graph, held_out.graph(data.graph.n_users)
     task = Task.of(known, hidden, seekers(hidden, known.degrees > 0, MOST_QUERIES))
     scores = {
+        LISTS: made.recalls(task),
         OURS: task.recalls(by_cosine(vectors)),
         FASTRP: max(map(task.recalls, baselines.by_fastrp(known, vectors.shape[1])), key=np.sum),
         "profile only": task.recalls(baselines.by_profile(data.profiles)),
         "most popular": task.recalls(baselines.by_popularity(known)),
         "mutual friends": task.recalls(baselines.by_mutual_friends(known)),
     }
+    if len(known.directions):
+        scores["follow back"] = task.recalls(baselines.by_following_back(known))
     return HeldOut(task, scores)
 
 
@@ -53,8 +73,9 @@ def degree_groups(held: HeldOut, degrees: Ints) -> list[Group]:
     ]
 
 
-def score_newcomers(vectors: Rows, profile_map: ProfileMap, data: Dataset) -> tuple[list[Group], dict[str, Recall]]:
+def score_newcomers(made: Made) -> tuple[list[Group], dict[str, Recall]]:
     """The probes search by their profile's map alone, for all their friends. Then again without each attribute."""
+    vectors, profile_map, data = made.scene.vectors, made.map, made.data
     task = Task.of(None, data.graph, seekers(data.graph, data.probes, MOST_QUERIES))
     if len(task.queries) < FEWEST_QUERIES:
         return [], {}
@@ -64,7 +85,10 @@ def score_newcomers(vectors: Rows, profile_map: ProfileMap, data: Dataset) -> tu
         "profile only": baselines.by_profile(data.profiles),
         "most popular": baselines.by_popularity(data.graph),
     }
-    group = Group(name="newcomers", recall={name: recall_of(task.recalls(by)) for name, by in rankers.items()})
+    found = {LISTS: made.recalls(task, profile_map(profiles))} | {
+        name: task.recalls(by) for name, by in rankers.items()
+    }
+    group = Group(name="newcomers", recall={name: recall_of(scores) for name, scores in found.items()})
 
     others = sample_rows(np.arange(len(vectors)), MOST_CANDIDATES)
     among = np.union1d(sample_rows(np.unique(task.wanted.indices), MOST_CANDIDATES), others)
@@ -80,9 +104,7 @@ def score_foresight(last_vectors: Rows, last_links: Links, links: Links, last_ro
     """Of the links made since the last run between users whom it knew, the share that its vectors had in a top ten."""
     if links.directed != last_links.directed:
         return None
-    made, n_users = links.renumbered(last_rows), len(last_vectors)
-    made = made.take(np.minimum(made.sources, made.targets) >= 0).without(last_links)
-    hidden = made.graph(n_users)
+    hidden = made_since(last_links, links, last_rows).graph(n_users := len(last_vectors))
     queries = seekers(hidden, np.ones(n_users, bool), MOST_QUERIES)
     if len(queries) < FEWEST_QUERIES:
         return None
@@ -90,9 +112,3 @@ def score_foresight(last_vectors: Rows, last_links: Links, links: Links, last_ro
     asked[queries] = True
     known = last_links.take(asked[last_links.sources] | asked[last_links.targets]).graph(n_users)
     return recall_of(Task.of(known, hidden, queries).recalls(by_cosine(last_vectors)))
-
-
-def carried_over(last_vectors: Rows, last_rows: Ints) -> Floats:
-    """The last run's vectors by tonight's rows, with zeros for those who joined since."""
-    vectors: Floats = last_vectors[np.maximum(last_rows, 0)] * (last_rows >= 0)[:, None]
-    return vectors

@@ -81,7 +81,7 @@ def read_snapshot(folder: UPath, directed: bool) -> Snapshot:
 
 
 def number_friendships(
-    batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array, directed: bool
+    batches: Iterator[pa.RecordBatch | pa.Table], keys: pa.Array, directed: bool, tolerant: bool = False
 ) -> tuple[Links, int]:
     """Friendships between rows of `keys`, and the number of edges that name an unknown user."""
     nobody: Ints = np.empty(0, np.int32)
@@ -98,7 +98,7 @@ def number_friendships(
         targets.append(target[known])
         if "weight" in batch.schema.names:
             weights.append(np.asarray(batch["weight"].fill_null(1), np.float32)[known])
-    if 2 * unknown > total:
+    if 2 * unknown > total and not tolerant:
         raise InputError(
             f"{unknown:,} of {total:,} friendships name a user who does not exist, such as {example!r}, where keys "
             f"look like {keys[0].as_py()!r}. Check that users and friendships use the same keys."

@@ -7,7 +7,7 @@ from dataclasses import replace
 from uppsne_core.data.keys import rows_of
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.errors import Damaged
-from uppsne_core.pipeline import crowds, retention, snapshot
+from uppsne_core.pipeline import retention, snapshot
 from uppsne_core.pipeline.costs import needed_bytes
 from uppsne_core.pipeline.details import write_details
 from uppsne_core.pipeline.encoded import Encoded
@@ -22,12 +22,14 @@ from uppsne_core.pipeline.figures import (
     StageFigures,
     VerifyFigures,
 )
+from uppsne_core.pipeline.folders import Folders
 from uppsne_core.pipeline.gate import LastNight, judge
 from uppsne_core.pipeline.job import Job
 from uppsne_core.pipeline.lineage import descend
 from uppsne_core.pipeline.losses import judged_ancestors
 from uppsne_core.pipeline.memory import refuse_too_large
 from uppsne_core.pipeline.protocols import Publication
+from uppsne_core.pipeline.scores import Made
 from uppsne_core.pipeline.states import Run, committed
 from uppsne_core.pipeline.store import DETAILS
 from uppsne_core.pipeline.train_stage import train
@@ -81,8 +83,9 @@ def gate(job: Job, run: Run) -> GateFigures:
             before, ancestors = job.encoded(in_use.id), judged_ancestors(run.parent, history)
             rows = rows_of(encoded.keys, before.keys)
             last = LastNight(ancestors, job.trained(in_use.id).vectors(), rows, before.split.links)
-    write_details(job.store.folder(run.id) / DETAILS, vectors := model.vectors(), encoded.data)
-    return judge(run, vectors, model.map(), encoded.data, encoded.split, last)
+    scene = job.scene(run.id)
+    write_details(job.store.folder(run.id) / DETAILS, scene.vectors, encoded.data)
+    return judge(run, Made(scene, model.ranker, model.map(), encoded.data), encoded.split, last)
 
 
 def publish(job: Job, run: Run) -> PublishFigures:
@@ -107,8 +110,7 @@ BY_NAME: dict[str, Callable[[Job, Run], StageFigures]] = {
 }
 
 
-def publication_of(job: Job, run: Run) -> Publication:
-    encoded, model = job.encoded(run.id), job.trained(run.id)
-    searchable = crowds.searchable(vectors := model.vectors(), encoded.data)
+def publication_of(job: Folders, run: Run) -> Publication:
+    keys, model, scene = job.encoded(run.id).keys, job.trained(run.id), job.scene(run.id)
     same_above = EXACTLY if run.options.rollback else SAME_ABOVE
-    return Publication(run, encoded.keys, vectors, model.map(), searchable, same_above)
+    return Publication(run, keys, scene.vectors, model.map(), scene.searchable, same_above, model.ranker, scene.popular)

@@ -3,8 +3,9 @@
 import json
 import re
 import secrets
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ class Store:
 
     def survey(self) -> tuple[list[Run], dict[str, Damaged]]:
         """Those, and what is wrong with each of the others."""
-        folders = self._run_folders()
+        folders = self.run_folders()
         with ThreadPoolExecutor(16) as pool:  # a bucket takes a round trip for each
             found = dict(zip((folder.name for folder in folders), pool.map(_read_manifest, folders), strict=True))
         runs = sorted((run for run in found.values() if isinstance(run, Run)), key=lambda run: (run.started, run.id))
@@ -70,7 +71,17 @@ class Store:
         return found if isinstance(found, Damaged) else None
 
     def exclusive(self) -> AbstractContextManager[None]:
+        """Held by a command for all of its run."""
         return exclusive(self.root)
+
+    def task(self, rollback: bool) -> AbstractContextManager[None]:
+        """Held by a scheduler's task. A rollback need not wait for a night's training."""
+        return exclusive(self.root / "tasks" / ("rollback" if rollback else "night"))
+
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        with self.exclusive(), self.task(rollback=False), self.task(rollback=True):
+            yield
 
     def make_private(self) -> None:
         """Close the folders that release 0.1 made with wider rights, and so all that is in them."""
@@ -78,7 +89,7 @@ class Store:
             if folder.exists():
                 restrict(folder, private_folder(folder.parent))
 
-    def _run_folders(self) -> list[UPath]:
+    def run_folders(self) -> list[UPath]:
         with suppress(FileNotFoundError, NotADirectoryError):
             return [folder for folder in (self.root / "runs").iterdir() if RUN_ID.fullmatch(folder.name)]
         return []

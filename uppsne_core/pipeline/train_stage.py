@@ -6,6 +6,7 @@ from typing import Any
 
 from uppsne_core.data.keys import rows_of
 from uppsne_core.errors import Damaged
+from uppsne_core.evaluation.crowds import searchable
 from uppsne_core.io.atomic import copy
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.model_file import save_model
@@ -13,8 +14,11 @@ from uppsne_core.methods.settings import OVERRIDES, ModelSettings
 from uppsne_core.pipeline import checkpoints
 from uppsne_core.pipeline.encoded import EncodedFile
 from uppsne_core.pipeline.figures import TrainFigures
-from uppsne_core.pipeline.job import MODEL, Job
+from uppsne_core.pipeline.folders import MODEL
+from uppsne_core.pipeline.job import Job
+from uppsne_core.pipeline.news import lessons
 from uppsne_core.pipeline.states import Run, committed
+from uppsne_core.ranking.fit import fitted
 from uppsne_core.training import loop
 from uppsne_core.training.glide import LAG
 from uppsne_core.training.renewal import is_due, renewed, tuned_model
@@ -51,7 +55,8 @@ def train(job: Job, run: Run) -> TrainFigures:
             tuning=model.tuning if renews or not run.parent else None,
             gliding=LAG in model.tables,
         )
-    save_model(folder / MODEL, model, {"parameters": _estimator_parameters(job, run), "losses": figures.losses})
+    notes = {"parameters": _estimator_parameters(job, run), "losses": figures.losses}
+    save_model(folder / MODEL, model, notes, searchable=searchable(model.vectors, encoded.data))
     (folder / checkpoints.FILE).unlink(missing_ok=True)
     return figures
 
@@ -75,7 +80,11 @@ def _start(job: Job, run: Run, encoded: EncodedFile, settings: ModelSettings, re
         return tuned_model(encoded.data, settings, job.progress)
     before, last = job.encoded(run.parent), job.trained(run.parent).whole()
     last = renewed(last, before.data, settings, job.progress) if renews else last
-    return continued_model(last, before.data, encoded.data, rows_of(encoded.keys, before.keys), settings)
+    model = continued_model(last, before.data, encoded.data, rows := rows_of(encoded.keys, before.keys), settings)
+    if not (renews or run.options.rollback):
+        news = lessons(job.scene(run.parent), before.split.links, encoded.data, encoded.split, rows, model.map)
+        model.ranker = fitted(model.ranker, news)
+    return model
 
 
 def _estimator_parameters(job: Job, run: Run) -> dict[str, Any]:

@@ -18,9 +18,9 @@ def tuned_model(
     data: Dataset, settings: ModelSettings, progress: Progress = quiet, like: Model[Any] | None = None
 ) -> Model[Any]:
     """Untrained, so that what tuning held out is trained on like all else."""
-    tuning = tune(data, settings, progress)
+    tuning, ranker = tune(data, settings, progress)
     model = fresh_model(data, settings, method_of(settings.kind).defaults(data) | tuning.chosen, like)
-    model.tuning = tuning
+    model.tuning, model.ranker = tuning, ranker
     return model
 
 

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uppsne_core.arrays import Flags
 from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.links import Links
 from uppsne_core.evaluation.recall import Task, seekers
 from uppsne_core.training.partitions import neighbourhood
 
@@ -19,6 +21,13 @@ class Rehearsal(NamedTuple):
     newcomers: Task
 
 
+def hidden_at_random(links: Links, n_users: int, rng: np.random.Generator) -> Flags:
+    """A tenth of the links, and every link of a twentieth of the users."""
+    newcomer = rng.random(n_users) < HIDDEN_USERS
+    hide: Flags = (rng.random(links.size) < HIDDEN_LINKS) | newcomer[links.sources] | newcomer[links.targets]
+    return hide
+
+
 def rehearsal(data: Dataset, size: int, rng: np.random.Generator) -> Rehearsal:
     """About `size` users who keep most of their friends, and as large a share of those without friends."""
     connected, share = np.flatnonzero(data.graph.degrees), size / data.graph.n_users
@@ -30,8 +39,7 @@ def rehearsal(data: Dataset, size: int, rng: np.random.Generator) -> Rehearsal:
     kept |= links.degrees(len(kept)) > 0
     links, n_users = links.renumbered((np.cumsum(kept) - 1).astype(np.int32)), int(kept.sum())
 
-    newcomer = rng.random(n_users) < HIDDEN_USERS
-    hide = (rng.random(links.size) < HIDDEN_LINKS) | newcomer[links.sources] | newcomer[links.targets]
+    hide = hidden_at_random(links, n_users, rng)
     known, hidden = links.take(~hide).graph(n_users), links.take(hide).graph(n_users)
     groups = zip((known.degrees > 0, known.degrees == 0), MOST_QUERIES, strict=True)
     friends, newcomers = (Task.of(known, hidden, seekers(hidden, group, most)) for group, most in groups)

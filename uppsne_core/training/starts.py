@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Floats, Ints, blocks
+from uppsne_core.arrays import Flags, Floats, Ints, blocks, take_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
 from uppsne_core.methods.interface import Runner, first_squares
@@ -32,19 +32,20 @@ def continued_model(
     given = settings.hyperparameters(last.hyperparameters.model_dump(exclude=set(OVERRIDES)))
     stayed, heirs = last_rows >= 0, data.encoder.places_in(last.map.encoder)
     places = np.where(np.bincount(heirs + 1)[heirs + 1] == 1, heirs, -1)  # the parts of a split bin count as new
-    staleness = _take(last.staleness, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
-    edited = _take(last_data.profile_hashes(), last_rows) != data.profile_hashes(places)
+    staleness = take_rows(last.staleness, last_rows) + _friend_change(last_data.graph, data.graph, last_rows)
+    edited = take_rows(last_data.profile_hashes(), last_rows) != data.profile_hashes(places)
     staleness[edited] += given.profile_staleness
     model = Model(
         given,
-        ProfileMap(data.encoder, _take(last.map.mu, heirs), last.map.amplitudes),
+        ProfileMap(data.encoder, take_rows(last.map.mu, heirs), last.map.amplitudes),
         last.block,
-        np.maximum(_take(last.mu_squares, places), first_squares(given)),
-        _take(last.vectors, last_rows),
-        {name: _take(table, last_rows) for name, table in last.tables.items()},
+        np.maximum(take_rows(last.mu_squares, places), first_squares(given)),
+        take_rows(last.vectors, last_rows),
+        {name: take_rows(table, last_rows) for name, table in last.tables.items()},
         np.where(stayed, np.minimum(staleness, 1), 1).astype(np.float32),
         last.tuning,
         last.drift,
+        last.ranker,
     )
     with open_runner(settings) as runner:
         restart(model, data, ~stayed, runner)
@@ -59,13 +60,6 @@ def restart(model: Model[Any], data: Dataset, chosen: Flags, runner: Runner) -> 
     if LAG in model.tables:
         model.tables[LAG][users] = 0
     method_of(model.kind).restart(model, data, chosen, runner)
-
-
-def _take(array: np.ndarray, rows: Ints) -> np.ndarray:
-    """The rows, with zeros for -1."""
-    taken = array[rows]
-    taken[rows < 0] = 0
-    return taken
 
 
 def _friend_change(last: Graph, graph: Graph, last_rows: Ints) -> Floats:

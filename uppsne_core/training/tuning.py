@@ -7,6 +7,7 @@ import numpy as np
 
 from uppsne_core.arrays import Floats
 from uppsne_core.data.dataset import Dataset
+from uppsne_core.evaluation.crowds import searchable
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.evaluation.recall import TOP, Scores, Task, standard_error
 from uppsne_core.methods.model import Model
@@ -14,6 +15,9 @@ from uppsne_core.methods.registry import method_of
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.methods.trials import Changes, Trial, Tuning
 from uppsne_core.progress import Progress, quiet
+from uppsne_core.ranking.features import Scene
+from uppsne_core.ranking.fit import fitted
+from uppsne_core.ranking.weights import Weights
 from uppsne_core.training.loop import train
 from uppsne_core.training.sampling import Rehearsal, rehearsal
 from uppsne_core.training.starts import fresh_model
@@ -33,15 +37,18 @@ def budget(n_users: int) -> float:
     return min(12 * n_users, 40_000 - n_users) if n_users < 20_000 else 20_000 * (n_users / 20_000) ** 0.6
 
 
-def tune(data: Dataset, settings: ModelSettings, progress: Progress = quiet) -> Tuning:
-    """Try each of the method's alternatives that the budget allows, and then its finishes on the winner."""
+def tune(data: Dataset, settings: ModelSettings, progress: Progress = quiet) -> tuple[Tuning, Weights]:
+    """Try each of the method's alternatives that the budget allows, and then its finishes on the winner.
+
+    The ranker is fitted to the winner's vectors, which never saw the hidden links.
+    """
     method, n_users = method_of(settings.kind), data.graph.n_users
-    if not (settings.tune and method.finishes(data)):
-        return Tuning(skipped="it is switched off" if method.finishes(data) else "this model has nothing to tune")
+    if not settings.tune:
+        return Tuning(skipped="it is switched off"), Weights()
     size = int(min(n_users, LARGEST_SAMPLE, 0.8 * budget(n_users) / (1 + FOR_FINISHES)))
     held = rehearsal(data, size, np.random.default_rng([settings.seed, 1])) if data.graph.n_friendships else None
     if held is None or len(held.friends.queries) < FEWEST_QUERIES:
-        return Tuning(skipped="there are too few friendships to tell settings apart")
+        return Tuning(skipped="there are too few friendships to tell settings apart"), Weights()
 
     search, defaults = Search(held), method.defaults(held.data)
     first, size = settings.hyperparameters(defaults), held.data.graph.n_users
@@ -64,9 +71,15 @@ def tune(data: Dataset, settings: ModelSettings, progress: Progress = quiet) -> 
             if search.wins(changes, (model := trained(changes)).vectors):
                 best, left = model, left - longer_at_last
     with open_runner(settings) as runner:
-        _try_finishes(search, best, method.finisher(best, held.data, runner, remember=True), method.finishes(data))
+        finish = method.finisher(best, held.data, runner, remember=True)
+        _try_finishes(search, best, finish, method.finishes(data))
+        finish(best.hyperparameters.model_copy(update=search.tuning.chosen))
+    scene = Scene(held.data.graph, best.vectors, searchable(best.vectors, held.data))
+    ranker = fitted(
+        Weights(), [(scene.candidates(task.queries), task.wanted) for task in (held.friends, held.newcomers)]
+    )
     progress("Tuning", len(search.tuning.trials), len(search.tuning.trials))
-    return search.tuning
+    return search.tuning, ranker
 
 
 class Search:

@@ -27,7 +27,7 @@ def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[s
     log.setLevel(logging.INFO)
     try:
         config = Config.load(config_path)
-        with Database(_credentials(conn_id)) as database:
+        with Database(_credentials(conn_id)) as database, config.store().task("rollback" in context["dag"].params):
             job = neo4j_job(config, database, LoggedProgress())
             run = runner.run_stage(job, _run_id(job, config, context, stage), stage)
     except Exception as error:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from uppsne_connectors.cli import demo, files, graph, runs
+from uppsne_connectors.cli import compare, demo, files, graph, lists, runs
 from uppsne_connectors.cli.terminal import ConsoleLog, errors
 from uppsne_core.errors import GateError, TransientError, UppsneError
 from uppsne_core.io.faults import explained
@@ -27,9 +27,11 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
         app.command(rich_help_panel=panel)(command)
 
 
-_add("Getting started", demo.demo, graph.init, runs.check)
-_add("Every night", runs.run, runs.status, runs.runs, runs.report, runs.accept, runs.rollback, graph.remove)
-_add("Using the vectors", graph.similar, graph.query)
+_add("Getting started", demo.demo, graph.init, compare.compare, runs.check)
+_add(
+    "Every night", runs.run, runs.status, runs.runs, runs.report, runs.accept, runs.rollback, graph.forget, graph.remove
+)
+_add("Using the vectors", lists.query, lists.recommend, lists.similar)
 _add("Files", files.embed, files.load, files.evaluate)
 app.add_typer(demo.sandbox, name="sandbox", rich_help_panel="Getting started")
 

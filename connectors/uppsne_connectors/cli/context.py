@@ -9,6 +9,7 @@ from typer import Option
 
 from uppsne_connectors.cli.terminal import progress_bars
 from uppsne_connectors.config import Config
+from uppsne_core.pipeline.store import Store
 
 if TYPE_CHECKING:
     from uppsne_connectors.neo4j.database import Database
@@ -16,11 +17,18 @@ if TYPE_CHECKING:
 
 DEFAULT_CONFIG = Path("uppsne.toml")
 ConfigFile = Annotated[Path, Option("--config", "-c", help="The settings.")]
+State = Annotated[str | None, Option(help="Work on the state folder of `uppsne embed` instead.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Top = Annotated[int, Option(min=1, max=100, help="How many users a list holds.")]
 Accept = Annotated[bool, Option("--accept", help="Publish even if the gate fails.")]
 Adopt = Annotated[bool, Option("--adopt", help="Go on with the lineage in a database that has moved.")]
 Replace = Annotated[
     bool, Option("--replace", help="Train from scratch, and replace all vectors with incomparable ones.")
 ]
+
+
+def store_of(config: Path, state: str | None) -> Store:
+    return Store(state) if state else Config.load(config).store()
 
 
 def connect() -> "Database":

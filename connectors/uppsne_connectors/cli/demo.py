@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import platformdirs
 from typer import Option, Typer
 
-from uppsne_connectors.cli.graph import print_neighbours
+from uppsne_connectors.cli.lists import print_neighbours
 from uppsne_connectors.cli.terminal import console, errors, print_summary, progress_bars
 from uppsne_connectors.config import Config
 from uppsne_core.pipeline.manifest import Options
@@ -46,11 +46,10 @@ def demo(
 ) -> None:
     """Embed a synthetic network in a sandbox, and ask it for people you may know."""
     from uppsne_connectors.demo import set_up
-    from uppsne_connectors.neo4j import cookbook
     from uppsne_connectors.neo4j.database import Database
     from uppsne_connectors.neo4j.job import neo4j_job
     from uppsne_connectors.neo4j.sandbox import Sandbox
-    from uppsne_connectors.neo4j.similar import describe
+    from uppsne_connectors.neo4j.similar import suggestions
     from uppsne_core.pipeline.runner import run_job
 
     with ExitStack() as stack:
@@ -69,9 +68,11 @@ def demo(
             "MATCH (u:User) WHERE u.school IS NOT NULL AND u.employer IS NOT NULL "
             "AND COUNT { (u)--() } > 15 RETURN min(u.id)"
         )
-        cypher = cookbook.query("people-you-may-know", config)
-        console.print(f"\nPeople whom user {key} may know:\n\n{cypher}", soft_wrap=True)
-        print_neighbours(describe(database, config, key, database.read(cypher, key=key)))
+        console.print(
+            f"\nPeople whom user {key} may know, by the Cypher from `uppsne query people-you-may-know`:\n",
+            soft_wrap=True,
+        )
+        print_neighbours(suggestions(database, config, key))
     if keep:
         console.print(
             f"\nNeo4j is still running. Stop it with: uppsne sandbox stop --home {shlex.quote(str(server.home))}"

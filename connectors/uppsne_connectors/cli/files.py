@@ -2,12 +2,14 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
-from uppsne_connectors.cli.context import Accept, Replace, connect
-from uppsne_connectors.cli.terminal import console, print_summary, print_table, progress_bars
+from uppsne_connectors.cli.context import Accept, Json, Replace, Top, connect
+from uppsne_connectors.cli.reading import Edges, Users, reads_files
+from uppsne_connectors.cli.terminal import console, errors, print_json, print_summary, print_table, progress_bars
+from uppsne_connectors.files.options import FileOptions
 from uppsne_core.errors import InputError
 from uppsne_core.methods.registry import ModelKind
 from uppsne_core.methods.settings import ModelSettings
@@ -15,34 +17,20 @@ from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.store import Store
 from uppsne_core.settings import explained
 
-if TYPE_CHECKING:
-    from uppsne_connectors.files.source import FileSource
+LEAK = (
+    "Recall is too high if the vectors were trained on any of the hidden friendships, which this command cannot tell. "
+    "`uppsne compare` hides them itself."
+)
 
 
-def _reading(help: str, *names: str) -> Any:
-    return Option(*names, help=help, rich_help_panel="Reading the files")
-
-
-Users = Annotated[Path, Option(help="A row for each user: a key and any attributes.")]
-Edges = Annotated[Path, Option(help="A row for each friendship.")]
-IdColumn = Annotated[str, _reading("The users' key.")]
-SourceColumn = Annotated[str, _reading("One end of a friendship.")]
-TargetColumn = Annotated[str, _reading("Its other end.")]
-WeightColumn = Annotated[str | None, _reading("By default 'weight', if there is one. Give '' for none.")]
-Ignore = Annotated[list[str] | None, _reading("A column to leave out. May be repeated.")]
-Categories = Annotated[list[str] | None, _reading("A column whose numbers are codes. May be repeated.", "--category")]
-Lists = Annotated[list[str] | None, _reading("A column to split at , ; or |. May be repeated.", "--list")]
-Text = Annotated[list[str] | None, _reading("A column whose words count, such as a bio. May be repeated.")]
-Directed = Annotated[bool, _reading("Links go one way, from the source to the target.", "--directed")]
-Encoding = Annotated[str | None, _reading("By default UTF-8.")]
-Decimal = Annotated[str | None, _reading("The decimal mark, where it is in doubt.")]
-DateFormat = Annotated[str | None, _reading("For dates not written as 2024-12-31, such as %d/%m/%Y.")]
-
-
+@reads_files
 def embed(
-    context: Context,
+    options: FileOptions,
     users: Users,
-    out: Annotated[Path, Option(help="The Parquet file to write, with `id` and `embedding`.")],
+    out: Annotated[Path | None, Option(help="The Parquet file to write, with `id` and `embedding`.")] = None,
+    recommend: Annotated[Path | None, Option(help="A Parquet file to write each user's list to.")] = None,
+    top: Top = 10,
+    exclude: Annotated[Path | None, Option(help="Pairs to keep out of the lists, in the form of the edges.")] = None,
     edges: Annotated[Path | None, Option(help="A row for each friendship, if there are any yet.")] = None,
     model: ModelKind = "joint",
     dimensions: int = 128,
@@ -52,66 +40,62 @@ def embed(
     state: Annotated[str | None, Option(help="A folder that lets each run continue from the last.")] = None,
     accept: Accept = False,
     replace: Replace = False,
-    id_column: IdColumn = "id",
-    source_column: SourceColumn = "source",
-    target_column: TargetColumn = "target",
-    weight_column: WeightColumn = None,
-    ignore: Ignore = None,
-    categories: Categories = None,
-    lists: Lists = None,
-    text: Text = None,
-    directed: Directed = False,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_format: DateFormat = None,
+    as_json: Json = False,
 ) -> None:
     """Learn vectors from files, with no database."""
-    from uppsne_connectors.files.sink import FileSink
+    from uppsne_connectors.files.sink import FileSink, check_output
+    from uppsne_connectors.files.source import FileSource
     from uppsne_core.pipeline.job import Job
     from uppsne_core.pipeline.runner import run_job
 
+    inputs = [path for path in (users, edges, exclude) if path]
+    if not (out or recommend):
+        raise InputError("There is nothing to write. Give --out for the vectors, or --recommend for the lists.")
+    if recommend:
+        check_output(recommend, "--recommend", [*inputs, *filter(None, [out])])
     with explained("the options"):
         settings = ModelSettings(kind=model, dimensions=dimensions, seed=seed, tune=tune, threads=threads)
     with TemporaryDirectory(prefix="uppsne-") as scratch, progress_bars() as progress:
-        sink = FileSink(out, (users, edges or users))
-        job = Job(Store(state or scratch), _source(context), sink, settings, progress=progress)
+        source = FileSource(users, edges, options, exclude)
+        job = Job(Store(state or scratch), source, FileSink(out, inputs), settings, progress=progress)
         manifest = run_job(job, Options(accept=accept, replace=replace))
-    print_summary(manifest)
+        if recommend:
+            from uppsne_core.pipeline.lists import write_lists
+
+            write_lists(job, recommend, top)
+    print_summary(manifest, as_json)
 
 
+@reads_files
 def load(
-    context: Context,
+    options: FileOptions,
     users: Users,
     edges: Edges,
     label: str = "User",
     relationship: str = "FRIEND",
     overwrite: Annotated[bool, Option("--overwrite", help="Change values that the database already holds.")] = False,
-    id_column: IdColumn = "id",
-    source_column: SourceColumn = "source",
-    target_column: TargetColumn = "target",
-    weight_column: WeightColumn = None,
-    ignore: Ignore = None,
-    categories: Categories = None,
-    lists: Lists = None,
-    text: Text = None,
-    directed: Directed = False,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_format: DateFormat = None,
+    as_json: Json = False,
 ) -> None:
     """Put users and friendships from files into Neo4j."""
+    from uppsne_connectors.files.source import FileSource
     from uppsne_connectors.neo4j.load import Loader
 
-    source = _source(context)
+    source = FileSource(users, edges, options)
     (keys, attributes), (friendships, unknown) = source.table, source.numbered()
     with connect() as database, progress_bars() as progress:
-        Loader(database, label, id_column, relationship, progress).load(keys, attributes, friendships, overwrite)
+        Loader(database, label, options.id_column, relationship, progress).load(
+            keys, attributes, friendships, overwrite
+        )
+    if as_json:
+        print_json({"users": len(keys), "friendships": friendships.size, "edges_to_unknown_users": unknown})
+        return
     skipped = f" Skipped {unknown:,} edges to unknown users." if unknown else ""
     console.print(f"Loaded {len(keys):,} users and {friendships.size:,} friendships.{skipped}")
 
 
+@reads_files
 def evaluate(
-    context: Context,
+    options: FileOptions,
     vectors: Annotated[Path, Option(help="A Parquet file with `id` and `embedding`, from any method.")],
     users: Users,
     edges: Annotated[Path | None, Option(help="The friendships that the vectors were trained on.")] = None,
@@ -120,35 +104,23 @@ def evaluate(
     labels: Annotated[
         Path | None, Option(help="A file with the key and a label (by default, the column `label`).")
     ] = None,
-    id_column: IdColumn = "id",
-    source_column: SourceColumn = "source",
-    target_column: TargetColumn = "target",
-    weight_column: WeightColumn = None,
-    ignore: Ignore = None,
-    categories: Categories = None,
-    lists: Lists = None,
-    text: Text = None,
-    directed: Directed = False,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_format: DateFormat = None,
+    as_json: Json = False,
 ) -> None:
     """Score any vectors on your own labels and friendships, beside the profile alone."""
     from uppsne_connectors.files.evaluation import evaluate_files
+    from uppsne_connectors.files.source import FileSource
 
     if bool(hidden) != bool(edges) and not (edges and (label or labels)):
         raise InputError("Friend recall needs both --edges, which the vectors were trained on, and --hidden.")
     if not (hidden or label or labels):
         raise InputError("There is nothing to score. Give --label or --labels, or give --edges and --hidden.")
-    scores = evaluate_files(_source(context), vectors, hidden, labels, label or ("label" if labels else None))
+    scores = evaluate_files(
+        FileSource(users, edges, options), vectors, hidden, labels, label or ("label" if labels else None)
+    )
+    if hidden:
+        errors.print(LEAK, soft_wrap=True)
+    if as_json:
+        print_json({name: {"vectors": ours, "profile only": theirs} for name, (ours, theirs) in scores.items()})
+        return
     rows = [(name, f"{100 * ours:.1f}", f"{100 * theirs:.1f}") for name, (ours, theirs) in scores.items()]
     print_table(("in percent", "vectors", "profile only"), rows, numeric=["vectors", "profile only"])
-
-
-def _source(context: Context) -> "FileSource":
-    """The source that the command's file options describe."""
-    from uppsne_connectors.files.source import FileOptions, FileSource
-
-    given = context.params
-    options = FileOptions(**{name: given[name] for name in FileOptions.__dataclass_fields__ if given[name] is not None})
-    return FileSource(Path(given["users"]), given["edges"] and Path(given["edges"]), options)

@@ -1,17 +1,14 @@
 """Commands that look at the database, or clean it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, confirm
 
-from uppsne_connectors.cli.context import DEFAULT_CONFIG, ConfigFile, connect
-from uppsne_connectors.cli.terminal import console, errors, print_table
+from uppsne_connectors.cli.context import DEFAULT_CONFIG, ConfigFile, Json, State, connect, store_of
+from uppsne_connectors.cli.terminal import console, errors, print_json
 from uppsne_connectors.config import Config
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.states import current
-
-if TYPE_CHECKING:
-    from uppsne_connectors.neo4j.similar import Neighbour
 
 
 def init(
@@ -28,25 +25,6 @@ def init(
     config.write_text(draft, encoding="utf-8")
     console.print(draft, soft_wrap=True)
     errors.print(f"Wrote {config}")
-
-
-def similar(key: Annotated[str, Argument(help="The user's key.")], config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Print a user's nearest neighbours, with what they share."""
-    from uppsne_connectors.neo4j.similar import neighbours_of
-
-    settings = Config.load(config)
-    with connect() as database:
-        print_neighbours(neighbours_of(database, settings, key))
-
-
-def query(
-    name: Annotated[str, Argument(help="similar, people-you-may-know, look-alikes, filtered, guess or signup.")],
-    config: ConfigFile = DEFAULT_CONFIG,
-) -> None:
-    """Print a cookbook query with your names filled in."""
-    from uppsne_connectors.neo4j import cookbook
-
-    print(cookbook.query(name, Config.load(config)), end="")
 
 
 def remove(
@@ -72,10 +50,38 @@ def remove(
         console.print(f"Another output is still there: label = {other.label!r}, property = {other.property!r}.")
 
 
-def print_neighbours(neighbours: list["Neighbour"]) -> None:
-    rows = []
-    for neighbour in neighbours:
-        shared = [f"{name}: {', '.join(values[:5])}" for name, values in neighbour.shared.items()]
-        notes = "; ".join(["already friends"] * neighbour.is_friend + shared)
-        rows.append((neighbour.key, f"{neighbour.cosine:.3f}", neighbour.mutual_friends, notes))
-    print_table(("user", "cosine", "mutual", "in common"), rows, numeric=["user", "cosine", "mutual"])
+def forget(
+    keys: Annotated[list[str], Argument(metavar="KEY…", help="The users' keys.")],
+    config: ConfigFile = DEFAULT_CONFIG,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Erase users from the vectors in Neo4j and from every file in the state folder."""
+    from uppsne_connectors.neo4j.names import spellings
+    from uppsne_connectors.neo4j.sink import Neo4jSink
+    from uppsne_core.pipeline import erasure
+    from uppsne_core.pipeline.folders import Folders
+
+    folders, present = Folders(store := store_of(config, state)), list[int | str]()
+    if state and not store.run_folders():
+        raise InputError(f"There is no run in {store.root}, so nothing was erased. Check --state.")
+    with store.idle():
+        found = erasure.forget(folders, keys)
+        if not state:
+            with connect() as database:
+                sink = Neo4jSink(database, Config.load(config))
+                present = sink.forget([key for typed in keys for key in spellings(typed)])
+                if (head := current(store.history())) and head.restorable:
+                    sink.forget_values(head.id, folders.trained(head.id).map)
+    unknown, places = [key for key in keys if key not in found], f"{store.root}" + " and from Neo4j" * (not state)
+    if as_json:
+        print_json({"erased": sorted(found), "in_no_run": unknown, "still_in_graph": list(map(str, present))})
+        return
+    lines = [f"Erased {len(found):,} of {len(keys):,} users from {places}."]
+    lines += [f"No trained run held {key!r}: check the key, unless it was erased before." for key in unknown]
+    lines += [f"User {key!r} is still in the graph." for key in present]
+    lines += [
+        f"A user who is still in the {'input files' if state else 'graph'} will be embedded again by the next run.",
+        "Files written elsewhere are untouched: exports, lists, reports, backups and a bucket's old versions.",
+    ]
+    console.print("\n".join(lines), soft_wrap=True)

@@ -6,7 +6,16 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from uppsne_connectors.cli.context import DEFAULT_CONFIG, Accept, Adopt, ConfigFile, Replace, configured_job
+from uppsne_connectors.cli.context import (
+    DEFAULT_CONFIG,
+    Accept,
+    Adopt,
+    ConfigFile,
+    Replace,
+    State,
+    configured_job,
+    store_of,
+)
 from uppsne_connectors.cli.terminal import console, errors, number, print_summary, print_table
 from uppsne_connectors.config import Config, StateSettings
 from uppsne_core.errors import GateError, InputError
@@ -14,9 +23,6 @@ from uppsne_core.io.atomic import atomic
 from uppsne_core.pipeline.health import output_health
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.states import current
-from uppsne_core.pipeline.store import Store
-
-State = Annotated[str | None, Option(help="Look at the state folder of `uppsne embed` instead.")]
 
 
 def run(
@@ -81,7 +87,7 @@ def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: 
 
 def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
     """List the runs, oldest first. A star marks the one in use."""
-    history, damaged = _store(config, state).survey()
+    history, damaged = store_of(config, state).survey()
     head = current(history)
     rows = [
         (
@@ -105,7 +111,7 @@ def status(
     """Say whether the vectors are fresh. Exit with 1 if they are stale or the latest run failed."""
     if max_age_hours is None:
         max_age_hours = (StateSettings() if state else Config.load(config).state).max_age_hours
-    history, damaged = _store(config, state).survey()
+    history, damaged = store_of(config, state).survey()
     for error in damaged.values():
         errors.print(str(error), soft_wrap=True)
     health = output_health(history, timedelta(hours=max_age_hours))
@@ -122,7 +128,7 @@ def report(
     """Write a run's page as one HTML file."""
     from uppsne_connectors.report.pages import standalone_report
 
-    store = _store(config, state)
+    store = store_of(config, state)
     if run is None and not store.history():
         raise InputError(f"There is no run in {store.root} yet. Start one with `uppsne run`.")
     page = standalone_report(store, store.load(run) if run else store.history()[-1])
@@ -137,7 +143,3 @@ def _run(config: Path, options: Options) -> None:
     with configured_job(config) as job:
         manifest = run_job(job, options)
     print_summary(manifest)
-
-
-def _store(config: Path, state: str | None) -> Store:
-    return Store(state) if state else Config.load(config).store()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from pydantic_core import to_json
 from rich import box
 from rich import progress as bars
 from rich.console import Console
@@ -54,11 +55,23 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], numeric
     console.print(table)
 
 
+def run_fields(run: Run) -> dict[str, object]:
+    fields = run.model_dump(include={"id", "started", "published", "lineage", "parent", "options", "stages", "figures"})
+    return fields | {"status": run.status, "pruned": run.pruned, "health": run_health(run)._asdict()}
+
+
+def print_json(value: object) -> None:
+    print(to_json(value, indent=2, inf_nan_mode="null").decode())
+
+
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
-def print_summary(run: Run) -> None:
+def print_summary(run: Run, as_json: bool = False) -> None:
+    if as_json:
+        print_json(run_fields(run))
+        return
     rows = []
     for stage, record in run.stages.items():
         figures = {} if stage == "check" else run.figures.counts(stage)

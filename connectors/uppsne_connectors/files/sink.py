@@ -1,12 +1,14 @@
 """Vectors in a Parquet file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uppsne_connectors.files.source import FileOptions, is_parquet, read_keyed
+from uppsne_connectors.files.options import FileOptions
+from uppsne_connectors.files.source import is_parquet, read_keyed
 from uppsne_core.arrays import Floats
 from uppsne_core.data.keys import rows_of
 from uppsne_core.errors import InputError
@@ -17,23 +19,29 @@ from uppsne_core.pipeline.protocols import Holding, Publication
 from uppsne_core.progress import Progress
 
 
+def check_output(path: Path, option: str, others: Sequence[Path] = ()) -> None:
+    if path.is_dir() or path.suffix.lower() not in (".parquet", ".pq"):
+        raise InputError(f"That is written as Parquet, so {option} must name a .parquet file, not {path}.")
+    if any(path.resolve().is_relative_to(other.resolve()) for other in others):
+        raise InputError(f"{path} is an input or the other output, and would be lost. Name another file with {option}.")
+
+
 class FileSink:
-    def __init__(self, path: Path, inputs: tuple[Path, ...] = ()) -> None:
+    """With no path, the vectors stay in the state folder."""
+
+    def __init__(self, path: Path | None, inputs: Sequence[Path] = ()) -> None:
         self._path, self._inputs = path, inputs
 
     def holding(self) -> Holding:
         return Holding()
 
     def check(self, dimensions: int, options: Options, established: bool) -> None:
-        if self._path.is_dir() or self._path.suffix.lower() not in (".parquet", ".pq"):
-            raise InputError(
-                f"The vectors are written as Parquet, so --out must name a .parquet file, not {self._path}."
-            )
-        if self._path.resolve() in [path.resolve() for path in self._inputs]:
-            raise InputError(f"{self._path} is an input, and would be lost. Name another file with --out.")
+        if self._path:
+            check_output(self._path, "--out", self._inputs)
 
     def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
-        write_vectors(self._path, publication)
+        if self._path:
+            write_vectors(self._path, publication)
         return PublishFigures(written=len(publication.keys))
 
     def verify(self, publication: Publication) -> VerifyFigures:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from uppsne_connectors.files import cells
 from uppsne_connectors.files.delimited import missing_column, read_delimited
+from uppsne_connectors.files.options import FileOptions
 from uppsne_core.arrays import blocks
 from uppsne_core.data.keys import as_keys, check_unique
 from uppsne_core.data.links import Links
@@ -23,22 +24,6 @@ from uppsne_core.pipeline.protocols import Users
 from uppsne_core.pipeline.snapshot import number_friendships
 
 BYTES_PER_EDGE = 14  # of a text file, for the size estimate
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    id_column: str = "id"
-    source_column: str = "source"
-    target_column: str = "target"
-    weight_column: str | None = None  # None takes a column named "weight" if there is one; "" takes none
-    ignore: Sequence[str] = ()
-    categories: Sequence[str] = ()
-    lists: Sequence[str] = ()
-    text: Sequence[str] = ()
-    directed: bool = False
-    encoding: str | None = None
-    decimal: str | None = None
-    date_format: str | None = None
 
 
 def is_parquet(path: Path) -> bool:
@@ -76,10 +61,12 @@ def read_keyed(path: Path, options: FileOptions) -> tuple[pa.Array, pa.Table]:
 
 
 class FileSource:
-    def __init__(self, users: Path, edges: Path | None, options: FileOptions = FileOptions()) -> None:
+    def __init__(
+        self, users: Path, edges: Path | None, options: FileOptions = FileOptions(), excluded: Path | None = None
+    ) -> None:
         if options.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {options.decimal!r}.")
-        self._users, self._edges, self.options = users, edges, options
+        self._users, self._edges, self._excluded, self.options = users, edges, excluded, options
         self.identity = json.dumps([str(users.resolve()), edges and str(edges.resolve()), asdict(options)])
         self.names: list[str] = []
         self.skipped: dict[str, int] = {}
@@ -114,6 +101,7 @@ class FileSource:
         )
         values = len(value_table(sample.to_pydict(), self.reading)) * len(keys) // max(len(sample), 1)
         edges = 0
+        next(self.exclusions(), None)
         if path := self._edges:
             next(self.friendships())
             edges = pq.read_metadata(path).num_rows if is_parquet(path) else path.stat().st_size // BYTES_PER_EDGE
@@ -126,7 +114,20 @@ class FileSource:
     def friendships(self) -> Iterator[pa.Table]:
         return self.edges_in(self._edges) if self._edges else iter(())
 
-    def edges_in(self, path: Path) -> Iterator[pa.Table]:
+    def keys(self) -> pa.Array:
+        return self.table[0]
+
+    def exclusions(self) -> Iterator[pa.Table]:
+        return (
+            (table.select(["source", "target"]) for table in self.edges_in(self._excluded))
+            if self._excluded
+            else iter(())
+        )
+
+    def times(self, name: str) -> Iterator[pa.Table]:
+        return self.edges_in(self._edges, name) if self._edges else iter(())
+
+    def edges_in(self, path: Path, time: str | None = None) -> Iterator[pa.Table]:
         options = self.options
         ends = {"source": options.source_column, "target": options.target_column}
         for table in read_tables(path, list(ends.values()), options.encoding, edges=True):
@@ -136,6 +137,10 @@ class FileSource:
                 if weight not in table.column_names:
                     raise missing_column(path, weight, table.column_names)
                 columns["weight"] = self._weights(table[weight].combine_chunks(), weight, path)
+            if time:
+                if time not in table.column_names:
+                    raise missing_column(path, time, table.column_names)
+                columns["time"] = table[time]
             yield pa.table(columns)
 
     def numbered(self, path: Path | None = None) -> tuple[Links, int]:

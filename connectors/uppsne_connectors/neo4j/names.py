@@ -7,6 +7,8 @@ from uppsne_connectors.config import GraphSettings, OutputSettings, output_id
 RECORD_LABEL, ROW_LABEL = "UppsneOutput", "UppsneRow"
 CONSTRAINTS = {RECORD_LABEL: "uppsne_output_id", ROW_LABEL: "uppsne_row_id"}
 NO_TYPE = "UPPSNE_NO_RELATIONSHIPS"  # matches nothing
+LARGEST_WEIGHT = 3.4e38  # that a float32 holds
+DEGREE_SAMPLE = 50
 RESERVED = {"all", "and", "any", "as", "case", "distinct", "false", "in", "is", "not", "null", "or", "true", "where"}
 
 
@@ -23,6 +25,17 @@ def literal(text: str) -> str:
     return "'" + text.replace("\\", "\\u005C\\u005C").replace("'", "\\'").replace("\n", "\\n") + "'"
 
 
+def spellings(typed_key: str) -> list[int | str]:
+    """What a key from the command line may be in the database."""
+    is_integer = re.fullmatch("0|-?[1-9][0-9]{0,18}", typed_key) and abs(int(typed_key)) < 2**63
+    return [typed_key, int(typed_key)] if is_integer else [typed_key]
+
+
+def also(*conditions: str) -> str:
+    """These conditions as the end of a WHERE, less any that is plainly true."""
+    return "".join(f" AND {condition}" for condition in conditions if condition != "true")
+
+
 class GraphNames:
     """Fragments of Cypher about the users, whom they call `u`."""
 
@@ -31,10 +44,32 @@ class GraphNames:
         self.friends = "|".join(map(quoted, graph.relationships)) or NO_TYPE
         self.onwards = "->" if graph.directed else "-"  # ends the pattern of a link from a user
         self.counts = f"({graph.where}\n)" if graph.where else "true"
+        self.accepted = f"({graph.relationship_where}\n)" if graph.relationship_where else "true"
+        weight = f"r.{quoted(graph.weight or '-')}"
+        weighs = f"coalesce(0 < {weight} <= {LARGEST_WEIGHT}, {weight} IS NULL)" if graph.weight else "true"
+        self.is_link = self.accepted, weighs, self.counts  # all true if training keeps a link `r` to a user `u`
+        self.excluded = "|".join(map(quoted, graph.exclude))
         self.values = {name: f"u.{quoted(name)}" for name in graph.properties} | {
             name: f"[(u)-[:{quoted(link.relationship)}]-(v:{quoted(link.label)}) | v.{quoted(link.property)}]"
             for name, link in graph.linked.items()
         }
+
+    def links(self, user: str, arrow: str = "-") -> str:
+        """A MATCH of a user's links `r` to other users `u`. The arrow is "-" for either way, or "->"."""
+        return f"MATCH ({user})-[r:{self.friends}]{arrow}(u:{self.label}) WHERE u <> {user}{also(*self.is_link)}"
+
+    def allowed(self, user: str) -> str:
+        """True unless a relationship rules out the pair of this user and `u`."""
+        return f"NOT EXISTS {{ ({user})-[:{self.excluded}]-(u) }}" if self.excluded else "true"
+
+    def degree(self, user: str, before: str = "-", after: str = "-") -> str:
+        """About how many relationships are links. The server knows their total, and a sample gives the share."""
+        stored = f"COUNT {{ ({user}){before}[:{self.friends}]{after}() }}"
+        if not also(*self.is_link):
+            return stored
+        sample = f"MATCH ({user}){before}[r:{self.friends}]{after}(u) WITH r, u LIMIT {DEGREE_SAMPLE}"
+        scale = f"CASE WHEN {stored} > {DEGREE_SAMPLE} THEN {stored} / {DEGREE_SAMPLE}.0 ELSE 1 END"
+        return f"COUNT {{ {sample} WHERE u:{self.label}{also(*self.is_link)} RETURN r }} * {scale}"
 
 
 class Names(GraphNames):
@@ -50,6 +85,13 @@ class Names(GraphNames):
         self.vector, self.stamp = quoted(output.property), quoted(f"{output.property}_uppsne")
         self.index, self.indexed = quoted(self.index_name), quoted(self.indexed_name)
         self.lineage = f"split(toStringOrNull(u.{self.stamp}), '/')[0]"
+
+    def search(self, clause: bool, vector: str, count: str) -> str:
+        """The nearest users as `u`, with their `score`."""
+        if clause:
+            nearest = f"VECTOR INDEX {self.index} FOR {vector} LIMIT {count}"
+            return f"MATCH (u:{self.label}) SEARCH u IN ({nearest}) SCORE AS score"
+        return f"CALL db.index.vector.queryNodes({literal(self.index_name)}, {count}, {vector}) YIELD node AS u, score"
 
     @staticmethod
     def usable(vector: str, dimensions: str) -> str:

@@ -1,12 +1,13 @@
 """Checks of the graph against the settings. Neo4j itself answers a misspelt name with no rows."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from uppsne_connectors.config import GraphSettings
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.faults import QueryError
-from uppsne_connectors.neo4j.names import GraphNames, quoted
+from uppsne_connectors.neo4j.names import GraphNames, literal, quoted
 from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
 
 
@@ -60,6 +61,10 @@ def check_graph(database: Database, graph: GraphSettings, established: Collectio
                 database, link.relationship, f"(:{names.label})-[:{quoted(link.relationship)}]-(:{quoted(link.label)})"
             )
             _require_property(database, f"(x:{quoted(link.label)})", link.property, f"{link.label} property")
+    if not established:  # later, a type whose last relationship is gone must not stop a night
+        check_exclusions(database, graph)
+    if graph.relationship_where:
+        _check_relationship_condition(database, names, tolerant=bool(established))
     if graph.weight:
         _require_property(database, f"(:{names.label})-[x:{names.friends}]->()", graph.weight, "weight property")
     return users
@@ -140,8 +145,33 @@ def _require(what: str, name: str, known: list[str]) -> None:
         raise InputError(f"There is no {what} {name!r} in the database. {ending}")
 
 
+def _check_relationship_condition(database: Database, names: GraphNames, tolerant: bool) -> None:
+    try:
+        found = database.read(f"MATCH (:{names.label})-[r:{names.friends}]->() WHERE {names.accepted} RETURN 1 LIMIT 1")
+    except QueryError as error:
+        raise InputError(f"graph.relationship_where must be a Cypher condition on `r`. {error}") from None
+    if not (found or tolerant):
+        raise InputError("No friendship passes graph.relationship_where. Check that condition.")
+
+
+def _types(database: Database) -> list[str]:
+    return list(database.value("CALL db.relationshipTypes() YIELD relationshipType RETURN collect(relationshipType)"))
+
+
+def check_exclusions(database: Database, graph: GraphSettings) -> None:
+    """A type that nobody has used yet is fine, unless it looks like a slip for one that is in use."""
+    types = _types(database)
+    others = {name.lower(): name for name in types if name not in (*graph.exclude, *graph.relationships)}
+    for name in set(graph.exclude) - set(types):
+        if near := get_close_matches(name.lower(), others, n=1, cutoff=0.75):
+            raise InputError(
+                f"graph.exclude names {name!r}, which the database lacks, so it would rule nobody out. "
+                f"Did you mean {others[near[0]]!r}? If not, run: CALL db.createRelationshipType({literal(name)})"
+            )
+
+
 def _require_type(database: Database, name: str, pattern: str) -> None:
-    types = database.value("CALL db.relationshipTypes() YIELD relationshipType RETURN collect(relationshipType)")
+    types = _types(database)
     if name not in types:
         raise InputError(f"There is no relationship type {name!r} in the database. {suggest(name, types)}")
     if not database.read(f"MATCH {pattern} RETURN 1 LIMIT 1"):

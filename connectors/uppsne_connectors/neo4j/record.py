@@ -44,7 +44,7 @@ class Claim:
         fields |= {"model": run.model.kind, "dimensions": run.model.dimensions}
         return cls(database, output).take(fields, allowed=[run.expected, run.id])
 
-    def take(self, fields: dict[str, Any], allowed: list[str | None]) -> "Claim":
+    def take(self, fields: dict[str, Any], allowed: list[str | None], upgrade: bool = True) -> "Claim":
         """Claim the output if its record names one of the `allowed` runs."""
 
         def work(tx: neo4j.Transaction) -> None:
@@ -54,7 +54,7 @@ class Claim:
                     f"The database has moved on to run {named} since this run began, so this one wrote nothing. "
                     "Start a new run if you still need one."
                 )
-            claimed = fields | {"format": FORMAT, "writer": self._token}
+            claimed = fields | {"writer": self._token} | ({"format": FORMAT} if upgrade else {})
             tx.run(f"MATCH {RECORD} SET o += $fields", output=self._output, fields=claimed).consume()
 
         require_constraint(self._database, RECORD_LABEL)

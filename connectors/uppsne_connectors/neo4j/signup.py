@@ -14,7 +14,6 @@ from uppsne_core.data.profiles.encoder import CONSTANT
 from uppsne_core.data.profiles.values import NUMBER, Kind
 from uppsne_core.errors import InputError
 from uppsne_core.methods.model import ProfileMap
-from uppsne_core.pipeline.protocols import Publication
 
 MOST_ROWS = 200_000
 BATCH = 2000
@@ -31,8 +30,7 @@ def refuse_unservable(config: Config, model: ProfileMap | None = None) -> None:
     raise InputError(f"Nothing was written, because output.signup cannot be served: {cause}, or set signup = false.")
 
 
-def publish_rows(database: Database, claim: Claim, publication: Publication) -> None:
-    model, lineage = publication.map, publication.run.lineage
+def publish_rows(database: Database, claim: Claim, model: ProfileMap, lineage: str) -> None:
     rows = _rows(model, lineage)
     version = hashlib.sha256(json.dumps(rows).encode() + model.mu.tobytes()).hexdigest()[:16]
     require_constraint(database, ROW_LABEL)

@@ -1,5 +1,7 @@
 """Publishing to Neo4j, and taking it all out again."""
 
+from collections.abc import Callable
+from typing import Any
 from urllib.parse import urlsplit
 
 from uppsne_connectors.config import Config
@@ -8,14 +10,16 @@ from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.index import build_index, check_indexes, drop_index, index_recall
 from uppsne_connectors.neo4j.names import CONSTRAINTS, Names, quoted
 from uppsne_connectors.neo4j.outputs import Others, Output, other_outputs
-from uppsne_connectors.neo4j.record import Claim, read_record
+from uppsne_connectors.neo4j.record import RECORD, Claim, read_record
 from uppsne_connectors.neo4j.vectors import VectorStore
 from uppsne_connectors.neo4j.writer import Writer
 from uppsne_core.data.keys import as_keys, rows_of
-from uppsne_core.errors import InputError
+from uppsne_core.errors import InputError, TransientError
+from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import PublishFigures, VerifyFigures
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.protocols import Holding, Publication
+from uppsne_core.pipeline.states import committed
 from uppsne_core.progress import Progress
 
 CHEAP_SCAN = 10, 1_000_000  # all nodes are searched each night if they are at most ten for each user, or a million
@@ -62,10 +66,10 @@ class Neo4jSink:
         build_index(database, names, run.model.dimensions, progress)
         format1.remove_label(names, vectors)
         if self._config.output.signup:
-            signup.publish_rows(database, claim, publication)
+            signup.publish_rows(database, claim, publication.map, run.lineage)
         elif "signup" in read_record(database, names.output_id):
             signup.delete_rows(claim)
-        claim.note(status="complete")
+        claim.note(status="complete", **_ranker_fields(publication))
         return PublishFigures(
             written=written,
             cleared=cleared,
@@ -87,6 +91,28 @@ class Neo4jSink:
         missing = int((rows_of(as_keys(lacking, "Keys"), keys) >= 0).sum()) if lacking else 0
         recall = index_recall(self._database, names, publication)
         return VerifyFigures(users_without_a_vector=missing, index_recall=recall)
+
+    def forget(self, keys: list[int | str]) -> list[int | str]:
+        """Take these users' vectors out, and their keys out of the record. Return those who are still in the graph."""
+        database, names = self._database, self._names
+        if record := read_record(database, names.output_id):
+            claim = Claim(database, names.output_id).take({}, allowed=[record["run"]], upgrade=False)
+            claim.write(f"MATCH {RECORD} SET o.popular = [key IN o.popular WHERE NOT key IN $keys]", keys=keys)
+            vectors = self._vectors(names, claim, self._others(), len(keys))
+            vectors.clear(f"(u:{names.label})", f"u.{names.key} IN $keys", keys=keys)
+            if vectors.writer.locked:
+                raise TransientError("Your application keeps some of these users locked. Run this again.")
+        present = (
+            f"MATCH (u:{names.label}) WHERE u.{names.key} IN $keys AND {names.counts} RETURN collect(u.{names.key})"
+        )
+        return list(database.value(present, keys=keys))
+
+    def forget_values(self, run: str, profile_map: Callable[[], ProfileMap]) -> None:
+        """The sign-up rows name values, so they follow a map that has lost some."""
+        record = read_record(self._database, self._names.output_id)
+        if record.get("run") == run and record.get("signup"):
+            claim = Claim(self._database, self._names.output_id).take({}, allowed=[run], upgrade=False)
+            signup.publish_rows(self._database, claim, profile_map(), record["lineage"])
 
     def remove(self) -> tuple[int, list[Output]]:
         """Delete all that was published for this output. Return how many nodes held a vector, and the other outputs."""
@@ -151,3 +177,12 @@ class Neo4jSink:
     def _vectors(self, names: Names, claim: Claim, others: Others, users: int) -> VectorStore:
         per_second = self._config.output.max_writes_per_second
         return VectorStore(self._database, names, Writer(claim, users, per_second), others.lineages)
+
+
+def _ranker_fields(publication: Publication) -> dict[str, Any]:
+    """`repeats` is how many relationships stand for one link: 2 where friendships are stored both ways."""
+    figures = publication.run.figures
+    stored, links = committed(figures.extract).edges, committed(figures.encode).friendships
+    fields = dict(zip(("weights", "few_friend_weights", "newcomer_weights"), publication.ranker.table, strict=True))
+    popular = publication.keys.take(publication.popular).to_pylist()
+    return fields | {"popular": popular, "repeats": stored / links if links else 1.0}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ import pyarrow as pa
 from uppsne_connectors.config import GraphSettings
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.faults import TooLarge
-from uppsne_connectors.neo4j.names import GraphNames, quoted
-from uppsne_connectors.neo4j.preflight import are_few, check_graph, count_keys
+from uppsne_connectors.neo4j.names import LARGEST_WEIGHT, GraphNames, also, quoted
+from uppsne_connectors.neo4j.preflight import KeyCounts, are_few, check_exclusions, check_graph, count_keys
 from uppsne_connectors.neo4j.values import Guard, is_odd, read_values
-from uppsne_core.data.keys import as_keys
+from uppsne_core.arrays import Floats
+from uppsne_core.data.keys import as_keys, rows_of
 from uppsne_core.data.profiles.table import Reading, value_table
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import Size
@@ -23,13 +25,19 @@ from uppsne_core.pipeline.protocols import Users
 FIRST_PAGE, LARGEST_PAGE = 500, 20_000  # users
 PAGE_ITEMS = 150_000  # values or friendships that a page aims for
 SAMPLE = 2000
-LATER_SETTINGS = {"text", "directed"}  # left out of the identity while unset, so that a run from format 1 can go on
+LATER_SETTINGS = {
+    "text",
+    "directed",
+    "relationship_where",
+}  # left out of the identity while unset, so that a run from format 1 can go on
 
 
 class Neo4jSource:
     def __init__(self, database: Database, graph: GraphSettings) -> None:
         self._database, self._graph, self._names = database, graph, GraphNames(graph)
-        self.identity = graph.model_dump_json(exclude=LATER_SETTINGS - graph.model_dump(exclude_defaults=True).keys())
+        self.identity = graph.model_dump_json(
+            exclude={"exclude", *LATER_SETTINGS - graph.model_dump(exclude_defaults=True).keys()}
+        )
         self.skipped: Counter[str] = Counter()
         self.names = [*graph.relationships, *graph.profile]
         self.reading, self.directed = Reading([*graph.categories, *graph.linked], graph.text), graph.directed
@@ -58,7 +66,7 @@ class Neo4jSource:
         return Size(users=users, friendships=round(edges * share), values=round(values * users / max(len(sample), 1)))
 
     def users(self) -> Iterator[Users]:
-        counts = count_keys(self._database, self._names)
+        counts = self._key_counts
         if unusable := counts.total - counts.usable:
             self.skipped["users without a usable key"] = unusable
         for keys, profiles in self._pages(counts.type, "WITH me AS u, key", self._profile):
@@ -67,28 +75,72 @@ class Neo4jSource:
                 self.skipped["users with another's key"] += repeated
             yield Users(as_keys(list(first), "Keys"), self._columns(list(first.values())))
 
+    def keys(self) -> pa.Array:
+        pages = self._pages(self._key_counts.type, "", lambda guard: "''")
+        return as_keys(list(dict.fromkeys(key for keys, _ in pages for key in keys)), "Keys")
+
     def friendships(self) -> Iterator[pa.Table]:
-        names, weight, key_type = self._names, self._graph.weight, count_keys(self._database, self._names).type
-        stored = f"r.{quoted(weight or 'weight')}"
-        number = f"CASE WHEN {stored} IS :: INTEGER | FLOAT THEN {stored} ELSE -1 END"
-        friend = f"[u.{names.key}, coalesce({number}, 1)]" if weight else f"u.{names.key}"
-        counts = f"{names.counts} AND u.{names.key} IS :: {key_type} NOT NULL"
-        friends, total, bad = f"[(me)-[r:{names.friends}]->(u:{names.label}) WHERE {counts} | {friend}]", 0, 0
-        for keys, lists in self._pages(key_type, "", lambda guard: friends):
-            sources = as_keys(keys, "Keys").take(np.repeat(np.arange(len(keys)), list(map(len, lists))))
-            targets, columns = list(chain.from_iterable(lists)), {}
-            if weight:
-                weights, targets = np.array([pair[1] for pair in targets], float), [pair[0] for pair in targets]
-                usable = (weights >= 0) & (weights <= np.finfo(np.float32).max)
-                columns["weight"] = np.where(usable, weights, 0).astype(np.float32)
-                total, bad = total + len(usable), bad + int((~usable).sum())
-            yield pa.table({"source": sources, "target": as_keys(targets, "Keys"), **columns})
+        names, weight, total, bad = self._names, self._graph.weight, 0, 0
+        if not weight:
+            yield from (table for table, _ in self._links(names.friends, names.accepted))
+            return
+        stored = f"r.{quoted(weight)}"
+        number = f"coalesce(CASE WHEN {stored} IS :: INTEGER | FLOAT THEN {stored} ELSE -1 END, 1)"
+        for table, values in self._links(names.friends, names.accepted, number):
+            weights = np.array(values, float)
+            usable = (weights >= 0) & (weights <= LARGEST_WEIGHT)
+            total, bad = total + len(usable), bad + int((~usable).sum())
+            weights = np.where(usable, weights, 0).astype(np.float32)
+            yield table.append_column("weight", [weights]).filter(weights > 0)
         if not are_few(bad, total) or 0 < bad == total:
             raise InputError(
                 f"The weight {weight!r} must be a number of 0 or more, but on {bad:,} of {total:,} friendships it is "
                 "not. Correct them, or drop graph.weight."
             )
         self.skipped += Counter({"friendships with an unusable weight": bad})
+
+    def exclusions(self) -> Iterator[pa.Table]:
+        if self._names.excluded:
+            check_exclusions(self._database, self._graph)
+            yield from (table for table, _ in self._links(self._names.excluded, "true"))
+
+    def times(self, name: str) -> Iterator[pa.Table]:
+        text = f"split(toStringOrNull(r.{quoted(name)}), '[')[0]"  # without a zone's name, which is not ISO
+        for table, values in self._links(self._names.friends, "true" + also(*self._names.is_link[:2]), text):
+            yield table.append_column("time", pa.array(values, pa.string()))
+
+    def stored_vectors(self, name: str, keys: pa.Array) -> Floats:
+        """What these users hold in any property, with zeros where that is not a finite list of the usual length."""
+        held, parts = f"me.{quoted(name)}", list[tuple[Any, Any]]()
+        is_numbers = f"{held} IS :: LIST<FLOAT> OR {held} IS :: LIST<INTEGER>"
+        listed = f"coalesce(CASE WHEN {is_numbers} THEN toFloatList({held}) END, [])"
+        for found, lists in self._pages(self._key_counts.type, "", lambda guard: listed):
+            parts += zip(
+                rows_of(as_keys(found, "Keys"), keys), (np.array(each, np.float32) for each in lists), strict=True
+            )
+        parts = [(row, vector) for row, vector in parts if row >= 0 and len(vector) and np.isfinite(vector).all()]
+        if not parts:
+            raise InputError(f"No user holds a list of numbers in {name!r}. Check that property's name.")
+        vectors = np.zeros((len(keys), mode(len(vector) for _, vector in parts)), np.float32)
+        for row, vector in parts:
+            vectors[row] = vector if len(vector) == vectors.shape[1] else 0
+        return vectors
+
+    @property
+    def _key_counts(self) -> KeyCounts:
+        return count_keys(self._database, self._names)
+
+    def _links(self, types: str, condition: str, value: str = "") -> Iterator[tuple[pa.Table, list[Any]]]:
+        """The ends of the relationships `r` between users, and a value of each."""
+        names, key_type = self._names, self._key_counts.type
+        member = f"[u.{names.key}, {value}]" if value else f"u.{names.key}"
+        passes = f"u.{names.key} IS :: {key_type} NOT NULL{also(names.counts, condition)}"
+        linked = f"[(me)-[r:{types}]->(u:{names.label}) WHERE {passes} | {member}]"
+        for keys, lists in self._pages(key_type, "", lambda guard: linked):
+            sources = as_keys(keys, "Keys").take(np.repeat(np.arange(len(keys)), list(map(len, lists))))
+            found = list(chain.from_iterable(lists))
+            targets, values = ([pair[0] for pair in found], [pair[1] for pair in found]) if value else (found, [])
+            yield pa.table({"source": sources, "target": as_keys(targets, "Keys")}), values
 
     def _profile(self, guard: Guard) -> str:
         return f"[{', '.join(map(guard, self._names.values.values()))}]"

@@ -56,9 +56,10 @@ def draft_config(database: Database, label: str | None = None) -> str:
         output = f"uppsne_{output}"
 
     graph = tomlkit.table().add("label", label).add("key", _noted(key, key_note)).add("relationships", friendly)
-    for name in friends[label]:
-        if name not in friendly:
-            graph.add(tomlkit.comment(f"Left out {_spelt(name)}: it does not sound like friendship."))
+    if hostile := [name for name in friends[label] if name not in friendly]:
+        graph.add(
+            "exclude", _noted(hostile, "these do not sound like friendship, so they rule a pair out of every list")
+        )
     if friendly:
         graph.add("directed", _noted(*_direction(database, label, counts[label], friendly)))
     else:
@@ -75,6 +76,7 @@ def draft_config(database: Database, label: str | None = None) -> str:
     graph.add("text", _noted([name for name, verdict in advice.items() if verdict.is_text], "whose words count"))
     graph.add(tomlkit.comment('where = "u.active"  # a Cypher condition for who counts as a user'))
 
+    graph.add(tomlkit.comment("relationship_where = \"r.status = 'accepted'\"  # and for what counts as a friendship"))
     links, taken = tomlkit.table(), set(advice)
     links.comment("attributes that are nodes")
     for way in connections[label]:

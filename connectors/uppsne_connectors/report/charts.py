@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from uppsne_core.pipeline.figures import FASTRP, OURS, STAGES
+from uppsne_core.pipeline.figures import FASTRP, LISTS, OURS, STAGES, Group
 from uppsne_core.pipeline.states import Run, committed
 
 Chart = dict[str, Any]  # "shows" lists the values that the y-axis must reach; the default is 0
-RANKERS = (OURS, FASTRP, "mutual friends", "profile only", "most popular")
+RANKERS = (LISTS, OURS, FASTRP, "mutual friends", "profile only", "most popular", "follow back")
 
 
 def check_value(run: Run, name: str) -> float | None:
@@ -20,7 +20,8 @@ def night_charts(history: list[Run]) -> list[Chart]:
     times = [f"{run.started:%Y-%m-%d %H:%M} ({run.id[-6:]})" for run in runs]
 
     def chart(title: str, value: Callable[[Run, str], float | None], names: tuple[str, ...], **style: Any) -> Chart:
-        series = [{"name": name, "x": times, "y": [value(run, name) for run in runs]} for name in names]
+        values = {name: [value(run, name) for run in runs] for name in names}
+        series = [{"name": name, "x": times, "y": y} for name, y in values.items() if y.count(None) < len(y)]
         return {
             "title": title,
             "series": series,
@@ -60,11 +61,24 @@ def night_charts(history: list[Run]) -> list[Chart]:
         chart("Seconds per stage", seconds, STAGES, bars=True),
         chart("Peak memory per stage, MB", megabytes, STAGES),
     ]
-    for series in charts[0]["series"][:2]:
+    for series in charts[0]["series"][:3]:
         series["error_y"] = {"array": [margin(run, series["name"]) for run in runs], "thickness": 1, "width": 2}
-    return [each for each in charts if any(y is not None for series in each["series"] for y in series["y"])]
+    return [each for each in charts if each["series"]]
 
 
 def training_chart(losses: list[float | None]) -> Chart:
     series = [{"name": "loss", "x": list(range(1, len(losses) + 1)), "y": losses}]
     return {"title": "Training loss by round", "series": series, "shows": []}
+
+
+def comparison_chart(group: Group) -> Chart:
+    found = group.recall.values()
+    series = {"name": "found", "x": list(group.recall), "y": [recall.value for recall in found]}
+    style = {"error_y": {"array": [2 * (recall.error or 0) for recall in found], "thickness": 1.5, "color": "#64748b"}}
+    style["marker"] = {"color": ["#3b82f6" if name in (LISTS, OURS) else "#b6c0cf" for name in group.recall]}
+    return {
+        "title": f"Hidden links in the top ten: {group.name}",
+        "series": [series | style],
+        "format": ".0%",
+        "bars": True,
+    }

@@ -5,14 +5,17 @@ import secrets
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from uppsne_connectors.report.charts import check_value, night_charts, training_chart
-from uppsne_core.pipeline.health import run_health
+from uppsne_connectors.report.charts import check_value, comparison_chart, night_charts, training_chart
+from uppsne_core.pipeline.health import Health, Level, run_health
 from uppsne_core.pipeline.states import Run, current
 from uppsne_core.pipeline.store import DETAILS, Store
+
+if TYPE_CHECKING:
+    from uppsne_core.pipeline.comparison import Comparison
 
 SHOWN_RUNS = 60
 
@@ -55,3 +58,10 @@ def run_view(store: Store, run: Run) -> dict[str, Any]:
 
 def standalone_report(store: Store, run: Run) -> str:
     return render("run", library=chart_library().read_text(encoding="utf-8"), **run_view(store, run))
+
+
+def comparison_page(result: "Comparison") -> str:
+    level: Level = "none" if not result.clear else "good" if result.lead.value > 0 else "warning"
+    view = {"health": Health(level, result.verdict, f"{result.method} {result.caveat}"), "title": "uppsne compare"}
+    data = {"charts": list(map(comparison_chart, result.groups))}
+    return render("compare", library=chart_library().read_text(encoding="utf-8"), result=result, data=data, **view)

@@ -1,8 +1,9 @@
-MATCH <model>, (me:<label> {<key>: $key})
-WHERE <usable_me>
-CALL db.index.vector.queryNodes(<index>, 100, me.<vector>) YIELD node, score
-WHERE node <> me AND node[$attribute] IS NOT NULL
-WITH node ORDER BY score DESC LIMIT 20
-UNWIND node[$attribute] AS value
+MATCH <model>, (u:<label> {<key>: $key})
+WHERE <usable_u><and_counts>
+WITH model, u AS me
+<search me.<vector>, 100>
+WITH me, u, score WHERE u <> me AND u[$attribute] IS NOT NULL<and_offered>
+WITH u ORDER BY score DESC LIMIT 20
+UNWIND u[$attribute] AS value
 RETURN value, count(*) AS votes
 ORDER BY votes DESC LIMIT 3

@@ -93,9 +93,10 @@ CALL (u, model, fresh) {
   WITH u, fresh
   CALL db.create.setNodeVectorProperty(u, <vector_name>, fresh)
 }
-RETURN u.<vector> AS vector, COLLECT {
-  WITH u, model WHERE <usable_u>
-  CALL db.index.vector.queryNodes(<index>, 100, u.<vector>) YIELD node, score
-  WHERE node <> u
-  RETURN node.<key> ORDER BY score DESC LIMIT 10
+WITH u AS me, <usable_u> AS usable
+RETURN me.<vector> AS vector, COLLECT {
+  WITH me WHERE usable
+  <search me.<vector>, 100>
+  WITH me, u, score WHERE u <> me<and_offered>
+  RETURN u.<key> ORDER BY score DESC LIMIT 10
 } AS neighbours

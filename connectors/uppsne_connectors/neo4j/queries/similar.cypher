@@ -1,6 +1,7 @@
-MATCH <model>, (me:<label> {<key>: $key})
-WHERE <usable_me>
-CALL db.index.vector.queryNodes(<index>, 100, me.<vector>) YIELD node, score
-WHERE node <> me
-RETURN node.<key> AS key, 2 * score - 1 AS cosine
-ORDER BY cosine DESC LIMIT 10
+MATCH <model>, (u:<label> {<key>: $key})
+WHERE <usable_u><and_counts>
+WITH model, u AS me
+<search me.<vector>, <fetched>>
+WITH me, u, score WHERE u <> me<and_offered>
+RETURN u.<key> AS key, 2 * score - 1 AS cosine
+ORDER BY cosine DESC LIMIT <top>

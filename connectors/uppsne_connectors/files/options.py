@@ -1,0 +1,20 @@
+"""How to read a users file and an edges file. It imports no numeric library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    id_column: str = "id"
+    source_column: str = "source"
+    target_column: str = "target"
+    weight_column: str | None = None  # None takes a column named "weight" if there is one; "" takes none
+    ignore: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    lists: Sequence[str] = ()
+    text: Sequence[str] = ()
+    directed: bool = False
+    encoding: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
