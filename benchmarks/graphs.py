@@ -56,7 +56,7 @@ class Benchmark:
     def write_config(self, folder: Path) -> Path:
         """For the graph as `uppsne load` stores it."""
         graph = {"label": "User", "key": "id", "relationships": ["FRIEND"], "attributes": self.attributes.column_names}
-        graph |= {"directed": True} if self.known.directed else {}  # type: ignore[dict-item]
+        graph |= {"directed": True} if self.known.directed else {}
         (folder / "uppsne.toml").write_text(tomlkit.dumps({"graph": graph, "output": {"property": "embedding"}}))
         return folder / "uppsne.toml"
 

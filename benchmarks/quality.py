@@ -82,7 +82,7 @@ def main(
         ratios = [compare(Benchmark.read(each, text or ()), each, out / f"{each.name}.parquet") for each in folders]
     means = np.exp(np.nanmean(np.log(ratios), axis=0))
     print(
-        "\nGeometric means, for friends and newcomers. Vectors: {:.2f} times FastRP, {:.2f} times the best vector peer.".format(
+        "\nGeometric means. Vectors: friends {:.2f} times FastRP, newcomers {:.2f} times the best vector peer.".format(
             *means
         )
     )

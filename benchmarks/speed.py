@@ -21,7 +21,7 @@ def timed_fit(benchmark: Benchmark, threads: int, tune: bool = False) -> tuple[F
         model = tuned_model(data, settings)
         train(model, data, settings)
         seconds.append(time.perf_counter() - began)
-    return model.vectors, min(seconds)
+    return model.vectors[:], min(seconds)
 
 
 def main(folders: list[Path]) -> None:

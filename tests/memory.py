@@ -72,6 +72,8 @@ class MemorySource:
 
 
 class MemorySink:
+    seconds_each = 0
+
     def __init__(self, database):
         self._database = database
 
@@ -90,7 +92,7 @@ class MemorySink:
     def check(self, dimensions, options, established):
         pass
 
-    def publish(self, publication, progress):
+    def publish(self, publication, ledger, progress):
         database, run, written = self._database, publication.run, 0
         if database.record.get("run") not in (run.expected, run.id):
             raise Overtaken("The database has moved on.")

@@ -23,6 +23,12 @@ class Rows(Protocol):
     def __getitem__(self, rows: slice | Ints, /) -> Floats: ...
 
 
+class Table(Rows, Protocol):
+    """One that can be changed too."""
+
+    def __setitem__(self, rows: slice | Ints, values: Floats, /) -> None: ...
+
+
 def blocks(length: int, size: int = 32_768) -> Iterator[slice]:
     """Cut a range into slices, so that temporary arrays stay small."""
     return (slice(start, min(start + size, length)) for start in range(0, length, size))

@@ -78,6 +78,7 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
             log.warning(SKIPPED, attribute, users)
         model = tuned_model(data, settings)
         self.losses_ = solver.solve(model, data, settings) if solver else train(model, data, settings).losses
+        model.vectors = model.vectors[:]
         self.model_ = model
         return self
 
@@ -87,7 +88,7 @@ class UPPSNE(BaseEstimator):  # type: ignore[misc]
     @property
     def embedding_(self) -> Floats:
         check_is_fitted(self)
-        return self.model_.vectors
+        return self.model_.vectors[:]
 
     @property
     def tuning_(self) -> Tuning:

@@ -88,12 +88,17 @@ class StateSettings(Section):
         return folder
 
 
+class ClusterSettings(Section):
+    address: str | None = Field(default=None, min_length=1)
+
+
 class Config(Section):
     graph: GraphSettings
     output: OutputSettings
     model: ModelSettings = ModelSettings()
     gate: GateSettings = GateSettings()
     state: StateSettings = StateSettings()
+    cluster: ClusterSettings = ClusterSettings()
 
     @model_validator(mode="after")
     def _output_is_no_input(self) -> Self:

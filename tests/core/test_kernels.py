@@ -126,7 +126,8 @@ def assert_step_matches(twin, model, data):
     order = np.random.default_rng(2).permutation(USERS)
     users, negatives = order[:10], draw_negatives(order, np.array([[0, 10], [0, 16], [0, N]]), 14, 0.5)
     chunk = Chunk(users, negatives, 7, np.full(10, 0.1, np.float32), np.zeros((10, 2), np.float32), 10)
-    update = method_of(model.kind).prepare(model, data, later=False).step(chunk)
+    method = method_of(model.kind)
+    update = method.step(model, data, method.prepare(model, data), later=False)(chunk)
     expected = twin(
         data,
         model,

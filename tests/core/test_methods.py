@@ -10,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.support import dataset, with_hyperparameters
+from uppsne_core.compiled.threads import Threads
+from uppsne_core.io.tables import Spilled
 from uppsne_core.methods.model_file import ModelFile, save_model
 from uppsne_core.methods.registry import KINDS, method_of
 from uppsne_core.methods.settings import ModelSettings
@@ -18,7 +20,6 @@ from uppsne_core.training.batches import compute
 from uppsne_core.training.rounds import plan_round
 from uppsne_core.training.schedule import Schedule
 from uppsne_core.training.starts import continued_model, fresh_model
-from uppsne_core.training.threads import Threads
 
 N = 900
 DATA = dataset(N, 9000)
@@ -49,7 +50,7 @@ def arrays(model):
 
 def assert_same(left, right):
     for one, other in zip(arrays(left), arrays(right), strict=True):
-        assert_array_equal(one, other)
+        assert_array_equal(one[:], other[:])
 
 
 def test_the_seed_decides_the_model_and_the_runner_does_not(settings, monkeypatch):
@@ -66,9 +67,8 @@ def test_computing_a_chunk_changes_nothing(settings):
     schedule = Schedule.of(np.ones(N, np.float32), DATA.graph.degrees > 0, model.hyperparameters)
     plan = plan_round(model.hyperparameters, schedule, users, np.zeros(N, int), 0, np.random.default_rng(0))
     before, squares, group = deepcopy(model), np.ones((N, 2), np.float32), plan.batches[0][0]
-    first, second = (
-        compute(method_of(model.kind).prepare(model, DATA, later=False).step, plan, squares, group) for _ in range(2)
-    )
+    step = (method := method_of(model.kind)).step(model, DATA, method.prepare(model, DATA), later=False)
+    first, second = (compute(step, plan, squares, group) for _ in range(2))
     assert_same(model, before)
     assert (squares == 1).all()
     np.testing.assert_equal(first, second)
@@ -85,7 +85,35 @@ def test_training_ends_with_unit_vectors_and_nobody_stale(settings):
 
 def test_the_cost_counts_the_wide_tables(settings):
     model = fresh_model(DATA, settings)
-    assert sum(array.shape == model.vectors.shape for array in arrays(model)) == method_of(model.kind).wide_tables
+    method, wide = method_of(model.kind), {name for name, table in model.per_user.items() if table.shape == (N, 32)}
+    assert (len(wide & set(method.stepped)), len(wide)) == method.wide_tables
+
+
+def test_tables_in_files_give_the_same_model(settings, monkeypatch):
+    def two_nights():
+        model = continued_model(trained(settings), DATA, DATA, np.where(np.arange(N) % 9, np.arange(N), -1), settings)
+        loop.train(model, DATA, settings, night=1)
+        return model
+
+    with_hyperparameters(monkeypatch, **{"far_lean": 0.3, "centre_lean": 0.1} if settings.kind == "joint" else {})
+    in_memory = two_nights()
+    for name, value in {"io.tables.IN_MEMORY_BYTES": 0, "io.tables.SPAN": 100, "data.means.LEAST_SLAB": 64}.items():
+        monkeypatch.setattr(f"uppsne_core.{name}", value)
+    assert_same(two_nights(), in_memory)
+    assert isinstance(fresh_model(DATA, settings).vectors, Spilled)
+
+
+def test_a_large_graph_keeps_its_cuts_and_newcomers_join_their_friends(monkeypatch):
+    monkeypatch.setattr(loop, "CUT_ANEW_UP_TO", 0)
+    with_hyperparameters(monkeypatch, partition_users=100)
+    first, stayed = trained(settings := ModelSettings(dimensions=8, rounds=1)), np.arange(N) % 9 > 0
+    second = continued_model(first, DATA, DATA, np.where(stayed, np.arange(N), -1), settings)
+    loop.train(second, DATA, settings, night=1)
+    cuts, friends = second.tables["cuts"], DATA.graph.pattern()
+    assert_array_equal(cuts[stayed], first.tables["cuts"][stayed])
+    assert all(
+        cuts[user, 0] in cuts[friends[[user]].indices, 0] for user in np.flatnonzero(~stayed & (DATA.graph.degrees > 0))
+    )
 
 
 def test_a_model_is_saved_whole_with_its_hyperparameters(settings, tmp_path, monkeypatch):

@@ -18,7 +18,6 @@ from uppsne_core.errors import InputError
 from uppsne_core.io.arrays import ArrayFile, write_arrays
 from uppsne_core.io.atomic import atomic
 from uppsne_core.pipeline.encoded import Encoded, EncodedFile
-from uppsne_core.pipeline.snapshot import Snapshot
 
 TABLE = np.arange(210_000, dtype=np.float32).reshape(-1, 3)
 
@@ -70,9 +69,8 @@ def test_a_file_appears_whole_or_not_at_all(tmp_path):
 def test_a_dataset_keeps_its_keys_directions_weights_and_real_values(folder, keys):
     links = Links.clean(3, np.array([0, 1, 2]), np.array([1, 0, 1]), [1, 3, 2], directed=True)
     values = value_table({"x": list("aab")})
-    encoded = Encoded.of(
-        Snapshot(as_keys(keys, "Keys"), values, links, ["x"], 0), None, 1, ProfileEncoder().refit(values)
-    )
+    encoder = ProfileEncoder().refit(values)
+    encoded = Encoded.of(as_keys(keys, "Keys"), links, encoder, encoder.encode(values, 3), None, 1)
     encoded.data.profiles.data[1] = -0.37
     encoded.save(folder)
     loaded = EncodedFile(folder)

@@ -42,6 +42,13 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 @cache
+def core_digest() -> str:
+    """Of all the core's source, by which two machines can tell that they run the same code."""
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return hashlib.sha256(b"\0".join(source.read_bytes() for source in sources)).hexdigest()[:10]
+
+
+@cache
 def _digest(module: str) -> str:
     modules = [module]
     for name in modules:

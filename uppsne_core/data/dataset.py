@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Hashes, Ints
-from uppsne_core.data.graph import OUT, Graph
+from uppsne_core.arrays import Flags, Hashes, Ints, blocks
+from uppsne_core.data.graph import Graph
 from uppsne_core.data.likeness import look_alikes
-from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.values import Kind
 from uppsne_core.data.sparse import SparseRows, row_hashes
@@ -35,7 +34,16 @@ class Dataset:
 
     def look_alikes(self, chosen: Flags) -> sp.csr_array:
         """Vectors are left out, since the map keeps their distances by itself."""
-        return look_alikes(self.profiles[:, self.encoder.where(lambda column: column.kind != Kind.VECTOR)], chosen)
+        if (key := np.packbits(chosen).tobytes()) not in self._look_alikes:
+            values = self.profiles[:, self.encoder.where(lambda column: column.kind != Kind.VECTOR)]
+            self._look_alikes.clear()
+            self._look_alikes[key] = look_alikes(values, chosen)
+        return self._look_alikes[key]
+
+    @cached_property
+    def _look_alikes(self) -> dict[bytes, sp.csr_array]:
+        """The last answer, which most of tuning's trials ask for again."""
+        return {}
 
     def profile_hashes(self, renumbered: Ints | None = None) -> Hashes:
         """One number for each user's profile, perhaps under other numbers for the columns."""
@@ -47,12 +55,6 @@ class Dataset:
 
         return row_hashes(self.profiles.indptr, entries)
 
-    def links(self) -> Links:
-        graph = self.graph
-        rows = np.repeat(np.arange(graph.n_users, dtype=np.int32), graph.degrees)
-        links = Links(rows, graph.indices, graph.weights if len(graph.weights) else None, bool(len(graph.directions)))
-        return links.take(graph.directions & OUT > 0 if links.directed else rows < graph.indices)
-
     def coverage(self, attributes: list[str]) -> dict[str, int]:
         """How many users have a usable value of each attribute."""
         places = {attribute: place for place, attribute in enumerate(attributes)}
@@ -60,4 +62,6 @@ class Dataset:
             [len(places), *(places.get(column.attribute, len(places)) for column in self.encoder.columns)]
         )
         grouping = sp.csr_array((np.ones(len(owners), np.float32), (np.arange(len(owners)), owners)))
-        return dict(zip(attributes, np.bincount((abs(self.profiles) @ grouping).indices).tolist(), strict=False))
+        held = ((abs(self.profiles[users]) @ grouping).indices for users in blocks(self.graph.n_users, 1 << 18))
+        counts = np.sum([np.bincount(each, minlength=len(places) + 1) for each in held], axis=0)
+        return dict(zip(attributes, counts.tolist(), strict=False))

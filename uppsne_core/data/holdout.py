@@ -32,8 +32,7 @@ class Split(NamedTuple):
 
 def hold_out(links: Links, key_hashes: Hashes, serial: int, last: Split | None, rows_now: Ints) -> Split:
     """Choose links that no run has trained on. `rows_now` has tonight's row, or -1, for each user of `last`."""
-    lots = _lots(links, key_hashes)
-    eligible = np.flatnonzero(lots % np.uint64(ELIGIBLE_ONE_IN) == 0)
+    eligible = np.flatnonzero(_eligible(links, key_hashes))
     past, past_since = (
         _remembered(last, rows_now, key_hashes, links.directed) if last else (links.take([]), np.empty(0, np.int32))
     )
@@ -46,27 +45,37 @@ def hold_out(links: Links, key_hashes: Hashes, serial: int, last: Split | None, 
     pairs = links.take(eligible)
     open_to_hold = (since > 0) & (np.minimum(degrees[pairs.sources], degrees[pairs.targets]) >= FEWEST_FRIENDS)
     eligible, since = eligible[open_to_hold], since[open_to_hold]
-    newest = np.lexsort((lots[eligible], -since))[: min(MOST, int(SHARE * len(lots)))]
+    newest = np.lexsort((_lots(links.take(eligible), key_hashes), -since))[: min(MOST, int(SHARE * links.size))]
     pairs = links.take(eligible[newest])
     left = degrees - pairs.degrees(len(key_hashes))
     newest = newest[np.minimum(left[pairs.sources], left[pairs.targets]) > 0]
 
-    held_since = np.zeros(len(lots), np.int32)
+    held_since = np.zeros(links.size, np.int32)
     held_since[eligible[newest]] = since[newest]
     return Split(links, held_since, past.take(absent & (past_since == 0))._replace(weights=None))
 
 
 def _remembered(last: Split, rows_now: Ints, key_hashes: Hashes, directed: bool) -> tuple[Links, Ints]:
     """Earlier nights' eligible links among tonight's users, trained ones first, and since when each is held out."""
-    sources, targets = (np.append(present, gone) for present, gone in zip(last.links[:2], last.gone[:2], strict=True))
-    since = np.pad(last.held_since, (0, last.gone.size))
+    ends = [
+        (last.links.sources, last.links.targets, last.held_since),
+        (*last.gone[:2], np.zeros(last.gone.size, np.int32)),
+    ]
     if directed and not last.links.directed:
-        sources, targets, since = np.append(sources, targets), np.append(targets, sources), np.tile(since, 2)
+        ends += [(targets, sources, since) for sources, targets, since in ends]
+    parts = []
+    for sources, targets, since in ends:
+        kept = np.flatnonzero(_eligible(Links(sources, targets, None, directed), key_hashes[rows_now]))
+        parts.append((sources[kept], targets[kept], since[kept]))
+    sources, targets, since = map(np.concatenate, zip(*parts, strict=True))
     past = Links(sources, targets, None, directed).renumbered(rows_now)
-    eligible = _lots(past, key_hashes) % np.uint64(ELIGIBLE_ONE_IN) == 0
-    kept = np.flatnonzero(eligible & (np.minimum(past.sources, past.targets) >= 0))
+    kept = np.flatnonzero(np.minimum(past.sources, past.targets) >= 0)
     kept = kept[np.argsort(since[kept], kind="stable")]
     return past.take(kept), since[kept]
+
+
+def _eligible(links: Links, key_hashes: Hashes) -> Flags:
+    return links.where(lambda part: _lots(part, key_hashes) % np.uint64(ELIGIBLE_ONE_IN) == 0)
 
 
 def _lots(links: Links, key_hashes: Hashes) -> Hashes:

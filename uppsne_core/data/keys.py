@@ -30,8 +30,8 @@ def as_keys(values: Any, what: str) -> pa.Array:
 def check_unique(keys: pa.Array) -> None:
     if keys.null_count:
         raise InputError(f"{keys.null_count:,} users have no key. Give each one a key, or remove them.")
-    counts = pa.Table.from_struct_array(pc.value_counts(keys))
-    if repeated := counts.filter(pc.greater(counts["counts"], 1))["values"][:3].to_pylist():
+    ordered = keys.sort()
+    if repeated := pc.unique(ordered[1:].filter(pc.equal(ordered[1:], ordered[:-1])))[:3].to_pylist():
         examples = ", ".join(map(repr, repeated))
         raise InputError(f"Keys must be unique, but some repeat, such as {examples}. Merge or remove the duplicates.")
 
@@ -40,6 +40,12 @@ def rows_of(wanted: Any, keys: pa.Array) -> Ints:
     """Each wanted key's row in `keys`, or -1. Where only one side is text, 7 matches "7" but not "007"."""
     if wanted.type != keys.type:
         wanted, keys = wanted.cast(pa.large_string()), keys.cast(pa.large_string())
+    if pa.types.is_integer(keys.type) and len(keys) and not (wanted.null_count or keys.null_count):
+        low, high = (end.as_py() for end in pc.min_max(keys).values())
+        if high - low < 2 * len(keys):  # such keys are their own hash
+            table, numbers = np.full(high - low + 2, -1, np.int32), np.asarray(wanted)
+            table[np.asarray(keys) - low] = np.arange(len(keys), dtype=np.int32)
+            return table[np.where((low <= numbers) & (numbers <= high), numbers - low, -1)]
     rows: Ints = np.asarray(pc.index_in(wanted, keys).fill_null(-1))
     return rows
 

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from uppsne_core.arrays import Flags, Floats, Ints, unit_rows
 from uppsne_core.compiled.jit import kernel
 from uppsne_core.compiled.primitives import f32, uniform
-from uppsne_core.data.sparse import SparseRows
+from uppsne_core.data.sparse import SparseRows, insert_sorted
 
 NEAREST = 10
 SHORTLIST = 40  # who are scored exactly
@@ -16,9 +16,12 @@ LEAST_HOLDERS = 1024  # for all of a user's values together
 
 def tf_idf(values: sp.csr_array) -> sp.csr_array:
     """Unit rows in which rare values count for more."""
-    from sklearn.feature_extraction.text import TfidfTransformer  # slow to import
-
-    return sp.csr_array(TfidfTransformer().fit_transform(values))
+    rarity = 1 + np.log((1 + values.shape[0]) / (1 + np.bincount(values.indices, minlength=values.shape[1])))
+    weighted = sp.csr_array(
+        (values.data * rarity.astype(np.float32)[values.indices], values.indices, values.indptr), values.shape
+    )
+    weighted.data /= np.sqrt(weighted.power(2).sum(axis=1), dtype=np.float32).clip(1e-20).repeat(np.diff(values.indptr))
+    return weighted
 
 
 def look_alikes(values: sp.csr_array, chosen: Flags) -> sp.csr_array:
@@ -59,23 +62,13 @@ def _nearest(values: SparseRows, holders: SparseRows, users: Ints) -> tuple[Ints
         rough[:] = 0
         for other in met[:n_met]:
             if scores[other] > rough[-1]:
-                _insert(shortlist, rough, other, scores[other])
+                insert_sorted(shortlist, rough, other, scores[other])
             scores[other] = 0
         for other in shortlist[: min(n_met, SHORTLIST)]:
             cosine = f32(0)
             for entry in range(values.indptr[other], values.indptr[other + 1]):
                 cosine += own[values.indices[entry]] * values.data[entry]
             if cosine > cosines[slot, -1]:
-                _insert(found[slot], cosines[slot], other, cosine)
+                insert_sorted(found[slot], cosines[slot], other, cosine)
         own[columns] = 0
     return found, cosines
-
-
-@kernel
-def _insert(users: Ints, scores: Floats, user: int, score: np.float32) -> None:
-    """Into a list that is sorted best first, whose last entry drops out."""
-    place = len(scores) - 1
-    while place > 0 and scores[place - 1] < score:
-        users[place], scores[place] = users[place - 1], scores[place - 1]
-        place -= 1
-    users[place], scores[place] = user, score

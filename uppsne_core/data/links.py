@@ -1,13 +1,18 @@
 """Links between users, by their rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Floats, Ints, blocks
+from uppsne_core.compiled.jit import kernel
 from uppsne_core.data.graph import IN, OUT, Graph
+from uppsne_core.data.sparse import SparseRows
 from uppsne_core.errors import InputError
+
+BLOCK = 1 << 19
 
 
 class Links(NamedTuple):
@@ -21,11 +26,13 @@ class Links(NamedTuple):
     @classmethod
     def clean(cls, n_users: int, sources: Ints, targets: Ints, weights: Any = None, directed: bool = False) -> "Links":
         """Drop self-loops and zero weights. Of a repeated link, the greatest weight stands."""
-        if not directed:
-            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-        pairs, keep = sources.astype(np.int64) * n_users + targets, sources != targets
+        pairs = np.empty(len(sources), np.int64)
+        for block in blocks(len(pairs), BLOCK):
+            part = cls(sources[block], targets[block], None, directed).ordered()
+            pairs[block] = np.where(part.sources == part.targets, -1, part.codes())
         if weights is None:
-            pairs = np.sort(pairs[keep])
+            pairs.sort()
+            pairs = pairs[np.searchsorted(pairs, 0) :]
         else:
             weights = np.asarray(weights, np.float32)
             if len(bad := weights[~np.isfinite(weights) | (weights < 0)]):
@@ -33,14 +40,14 @@ class Links(NamedTuple):
                     f"{len(bad):,} friendship weights are negative or not finite, such as {bad[0]}. "
                     "Correct them, or run without weights."
                 )
-            keep &= weights > 0
+            keep = (pairs >= 0) & (weights > 0)
             order = np.lexsort((-weights[keep], pairs[keep]))
             pairs, weights = pairs[keep][order], weights[keep][order]
-        first = np.diff(pairs, prepend=-1) != 0
-        pairs = pairs[first]
+        first = np.append(True, pairs[1:] != pairs[:-1])[: len(pairs)]
+        halves = pairs.astype("<i8", copy=False).view("<i4").reshape(-1, 2)
         if weights is not None:
             weights = weights[first] if len(pairs) and np.ptp(weights[first]) > 0 else None
-        return cls((pairs // n_users).astype(np.int32), (pairs % n_users).astype(np.int32), weights, directed)
+        return cls(halves[:, 1][first], halves[:, 0][first], weights, directed)
 
     @classmethod
     def from_adjacency(cls, adjacency: Any, weighted: bool = True, directed: bool = False) -> "Links":
@@ -53,6 +60,12 @@ class Links(NamedTuple):
         weights = matrix.data[keep] if weighted else None
         return cls.clean(matrix.shape[0], matrix.row[keep], matrix.col[keep], weights, directed)
 
+    @classmethod
+    def of(cls, graph: Graph) -> "Links":
+        rows = np.repeat(np.arange(graph.n_users, dtype=np.int32), graph.degrees)
+        links = cls(rows, graph.indices, graph.weights if len(graph.weights) else None, bool(len(graph.directions)))
+        return links.take(graph.directions & OUT > 0 if links.directed else rows < graph.indices)
+
     @property
     def size(self) -> int:
         return len(self.sources)
@@ -62,7 +75,10 @@ class Links(NamedTuple):
         return Links(self.sources[chosen], self.targets[chosen], weights, self.directed)
 
     def degrees(self, n_users: int) -> Ints:
-        return np.bincount(self.sources, minlength=n_users) + np.bincount(self.targets, minlength=n_users)
+        degrees = np.zeros(n_users, np.int64)
+        for end in (self.sources, self.targets):
+            np.add.at(degrees, end, 1)
+        return degrees
 
     def codes(self) -> Ints:
         """One number for each link."""
@@ -72,31 +88,79 @@ class Links(NamedTuple):
         return self.take(~self.among(other))
 
     def among(self, other: "Links") -> Flags:
-        theirs, found = other.codes(), np.zeros(self.size, bool)
-        for block in blocks(self.size if other.size else 0, 1 << 20):
-            codes = self.take(block).codes()
-            found[block] = theirs[np.searchsorted(theirs, codes).clip(max=other.size - 1)] == codes
-        return found
+        def held(part: Links) -> Flags:
+            theirs = other.take(
+                slice(
+                    *np.searchsorted(
+                        other.sources, np.array([part.sources.min(), part.sources.max() + 1], other.sources.dtype)
+                    )
+                )
+            )
+            codes = np.append(theirs.codes(), -1)
+            found: Flags = codes[np.searchsorted(codes[:-1], part.codes())] == part.codes()
+            return found & (part.sources >= 0) & (part.targets >= 0)
+
+        return self.where(held)
 
     def renumbered(self, rows: Ints) -> "Links":
         """The same links between other rows, in the same order."""
-        sources, targets = rows[self.sources], rows[self.targets]
-        if not self.directed:
-            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-        return self._replace(sources=sources, targets=targets)
+        return self._replace(sources=rows[self.sources], targets=rows[self.targets]).ordered()
+
+    def ordered(self) -> "Links":
+        if self.directed:
+            return self
+        return self._replace(
+            sources=np.minimum(self.sources, self.targets), targets=np.maximum(self.sources, self.targets)
+        )
+
+    def where(self, condition: Callable[["Links"], Flags]) -> Flags:
+        """A block at a time, so that a condition's temporary arrays stay small."""
+        return np.concatenate([np.empty(0, bool), *(condition(self.take(block)) for block in blocks(self.size, BLOCK))])
 
     def graph(self, n_users: int) -> Graph:
-        def arcs(values: Any) -> Any:
-            return sp.csr_array((values, (self.sources, self.targets)), shape=(n_users, n_users))
+        none, tamed = np.empty(0, np.float32), np.empty(0, np.float32)
+        if self.weights is not None and self.size:
+            # Weights are often counts or sums of money, of which a few are thousands of times the rest.
+            logs = np.log1p(self.weights / np.median(self.weights).astype(np.float64))
+            tamed = np.maximum(logs / logs.mean(), 1e-12).astype(np.float32)
+        ends = (np.require(end, np.int32, ["C", "W"]) for end in (self.sources, self.targets))
+        indptr, indices, ways, weights = _both_ways(n_users, next(ends), next(ends), tamed)
+        directions = ways if self.directed else np.empty(0, np.int8)
+        if len(weights):
+            return Graph.weighted(SparseRows(indptr, indices, weights).matrix(n_users), directions)
+        return Graph(indptr, indices, none, none, np.maximum(np.diff(indptr), 1).astype(np.float32), directions)
 
-        ones, none = arcs(np.ones(self.size, np.int8)), np.empty(0, np.float32)
-        both = (OUT * ones + IN * ones.T).tocsr()
-        both.sort_indices()
-        indptr, indices = both.indptr.astype(np.int64), both.indices.astype(np.int32, copy=False)
-        degrees, directions = np.diff(indptr), both.data if self.directed else np.empty(0, np.int8)
-        if self.weights is None or self.size == 0:
-            return Graph(indptr, indices, none, none, np.maximum(degrees, 1).astype(np.float32), directions)
-        # Weights are often counts or sums of money, of which a few are thousands of times the rest.
-        tamed = np.log1p(self.weights / np.median(self.weights).astype(np.float64))
-        scaled = arcs(np.maximum(tamed / tamed.mean(), 1e-12).astype(np.float32))
-        return Graph.weighted(scaled.maximum(scaled.T).tocsr().sorted_indices(), directions)
+
+@kernel
+def _both_ways(n_users: int, sources: Ints, targets: Ints, weights: Floats) -> tuple[Ints, Ints, Ints, Floats]:
+    """Sorted rows in which a link and its reverse are one entry, with the greater weight."""
+    indptr = np.zeros(n_users + 1, np.int64)
+    for link in range(len(sources)):
+        indptr[sources[link] + 1] += 1
+        indptr[targets[link] + 1] += 1
+    indptr = np.cumsum(indptr)
+    indices, ways = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.int8)
+    values, ends = np.empty(2 * len(weights), np.float32), indptr[:-1].copy()
+    for link in range(len(sources)):
+        for user, other, way in ((sources[link], targets[link], OUT), (targets[link], sources[link], IN)):
+            indices[ends[user]], ways[ends[user]] = other, way
+            if len(weights):
+                values[ends[user]] = weights[link]
+            ends[user] += 1
+    count = 0
+    for user in range(n_users):
+        first, last, indptr[user] = indptr[user], ends[user], count
+        if (indices[first + 1 : last] < indices[first : max(last - 1, first)]).any():
+            order = np.argsort(indices[first:last], kind="mergesort") + first
+            indices[first:last], ways[first:last] = indices[order], ways[order]
+            if len(weights):
+                values[first:last] = values[order]
+        for entry in range(first, last):
+            repeated = count > indptr[user] and indices[count - 1] == indices[entry]
+            count -= repeated
+            indices[count], ways[count] = indices[entry], ways[entry] | ways[count] * repeated
+            if len(weights):
+                values[count] = max(values[entry], values[count] * repeated)
+            count += 1
+    indptr[-1] = count
+    return indptr, indices[:count], ways[:count], values[:count]

@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Floats, Ints, blocks, unit_rows
-from uppsne_core.data.graph import Graph
-from uppsne_core.data.sparse import SparseRows
+from uppsne_core.arrays import Floats, Ints, Rows, unit_rows
+from uppsne_core.compiled.threads import open_runner
+from uppsne_core.data.graph import IN, Graph
+from uppsne_core.data.means import friend_means
 from uppsne_core.evaluation.neighbours import Ranker, by_cosine
+from uppsne_core.io.tables import table_of
+
+LONGEST_LIST = 101
 
 
 def by_profile(profiles: sp.csr_array) -> Ranker:
@@ -25,8 +29,15 @@ def by_profile(profiles: sp.csr_array) -> Ranker:
 
 
 def by_popularity(graph: Graph) -> Ranker:
-    degrees = graph.outgoing().sum(axis=0)
-    return lambda queries: lambda candidates: np.repeat(degrees[candidates, None], len(queries), axis=1)
+    followers = graph.links_going(IN).astype(np.float32)
+
+    def ranker(queries: Ints) -> Callable[[slice], Any]:
+        enough = min(graph.n_users, int(graph.degrees[queries].max(initial=0)) + LONGEST_LIST)
+        stars = sp.csr_array((followers * (followers >= np.partition(followers, -enough)[-enough]))[:, None])
+        everyone = sp.csr_array(np.ones((1, len(queries)), np.float32))
+        return lambda candidates: stars[candidates] @ everyone
+
+    return ranker
 
 
 def by_mutual_friends(graph: Graph) -> Ranker:
@@ -43,33 +54,32 @@ def by_following_back(graph: Graph) -> Ranker:
     allocation = by_resource_allocation(graph)
 
     def ranker(queries: Ints) -> Callable[[slice], Any]:
-        linked, rest = sp.csr_array(graph.matrix()[queries].T > 0), allocation(queries)
-        return lambda candidates: 1000 * linked[candidates].toarray() + rest(candidates)
+        linked, rest = sp.csr_array(graph.pattern()[queries].T > 0, dtype=np.float32), allocation(queries)
+        return lambda candidates: 1000 * linked[candidates] + rest(candidates)
 
     return ranker
 
 
 def _by_paths(graph: Graph, worth: Floats) -> Ranker:
-    adjacency = SparseRows(graph.indptr, graph.indices, np.ones(len(graph.indices), np.float32)).matrix(graph.n_users)
+    adjacency = graph._replace(directions=graph.directions[:0]).pattern()
 
     def ranker(queries: Ints) -> Callable[[slice], Any]:
         asked = sp.csr_array((adjacency[queries] @ sp.diags_array(worth)).T)
-        return lambda candidates: (adjacency[candidates] @ asked).toarray()
+        return lambda candidates: adjacency[candidates] @ asked
 
     return ranker
 
 
 def by_fastrp(graph: Graph, dimensions: int) -> Iterator[Ranker]:
     """FastRP with the iteration weights [1, 1], and then with GDS's default [0, 1, 1]. Use each before the next."""
-    rng, adjacency = np.random.default_rng(0), graph.matrix()
-    signs = np.array([-1, 0, 0, 0, 0, 1], np.float32)
-    last, layer = (np.empty((graph.n_users, dimensions), np.float32) for _ in range(2))
-    for block in blocks(graph.n_users):
-        layer[block] = signs[rng.integers(6, size=layer[block].shape, dtype=np.int8)]
+    rng, signs = np.random.default_rng(0), np.array([-1, 0, 0, 0, 0, 1], np.float32)
+    shape = graph.n_users, dimensions
+    layer = table_of(
+        lambda users: signs[rng.integers(6, size=(users.stop - users.start, dimensions), dtype=np.int8)], *shape
+    )
     for hops in (1, 2, 3):
-        last, layer = layer, last
-        for block in blocks(graph.n_users):
-            layer[block] = unit_rows(adjacency[block] @ last)
+        with open_runner() as runner:
+            last, layer = layer, friend_means(graph, layer, runner)
         if hops > 1:
             yield by_cosine(UnitSum(last, layer))
 
@@ -78,8 +88,8 @@ def by_fastrp(graph: Graph, dimensions: int) -> Iterator[Ranker]:
 class UnitSum:
     """Rows that are worked out when asked for, which saves a third table."""
 
-    left: Floats
-    right: Floats
+    left: Rows
+    right: Rows
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -7,10 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Floats, Ints, Rows, blocks
-from uppsne_core.evaluation.best import keep_best
+from uppsne_core.compiled.threads import open_runner
+from uppsne_core.data.sparse import SparseRows
+from uppsne_core.evaluation.best import keep_best, keep_best_of_few
 
 # Given the query users, a ranker returns a function that scores a slice of candidates: a row for each candidate.
+# In a sparse answer, a candidate without an entry is not offered.
 Ranker = Callable[[Ints], Callable[[slice], Any]]
+
+BLOCK = 1024
 
 
 def by_cosine(vectors: Rows, asking: Floats | None = None) -> Ranker:
@@ -30,16 +35,24 @@ def nearest(
 
     `barred` is a sparse matrix, with a row for each query, of candidates to pass over. `among` limits them all.
     """
-    found = np.full((len(queries), count), -1, np.int64)
-    best = np.full((len(queries), count), -np.inf)
     lots = np.random.default_rng(0).random(n_users) * 1e-9
     if among is not None:
         lots[~among] = -np.inf
-    by_candidate = None if barred is None else sp.csr_array(barred.T)
+    by_candidate = SparseRows.of(sp.csr_array((n_users, 1) if barred is None else barred.T, dtype=np.float32))
     score = ranker(queries)
-    for block in blocks(n_users, 2048):
-        scores = np.ascontiguousarray(score(block), np.float32)
-        if by_candidate is not None:
-            scores[by_candidate[block].nonzero()] = -np.inf
-        keep_best(scores, lots[block], block.start, best, found)
-    return found, best.astype(np.float32)
+
+    def search(spans: list[slice]) -> tuple[Ints, Any]:
+        found, best = np.full((len(queries), count), -1, np.int64), np.full((len(queries), count), -np.inf)
+        for block in spans:
+            if isinstance(scores := score(block), sp.csr_array):
+                keep_best_of_few(SparseRows.of(scores.astype(np.float32)), by_candidate, lots, block.start, best, found)
+            else:
+                keep_best(np.ascontiguousarray(scores, np.float32), by_candidate, lots, block.start, best, found)
+        return found, best
+
+    with open_runner() as runner:
+        spans = list(blocks(n_users, BLOCK))
+        parts = runner.map(search, [spans[part :: runner.workers] for part in range(min(runner.workers, len(spans)))])
+    found, best = map(np.hstack, zip(*parts, strict=True))
+    order = np.argsort(-best, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(found, order, 1), np.take_along_axis(best, order, 1).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy.typing as npt
 import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Ints, sample_rows
-from uppsne_core.data.graph import Graph
+from uppsne_core.data.graph import OUT, Graph
 from uppsne_core.evaluation.neighbours import Ranker, nearest
 
 Scores = npt.NDArray[np.float64]  # one for each query
@@ -24,7 +24,7 @@ class Task(NamedTuple):
     @classmethod
     def of(cls, known: Graph | None, hidden: Graph, queries: Ints) -> "Task":
         barred = sp.eye_array(hidden.n_users, dtype=np.float32, format="csr")[queries]
-        return cls(queries, barred if known is None else barred + known.outgoing()[queries], hidden.outgoing()[queries])
+        return cls(queries, barred if known is None else barred + known.outgoing(queries), hidden.outgoing(queries))
 
     def hits(self, ranker: Ranker, top: int = TOP) -> Flags:
         """Whether each place in each query's list holds a hidden friend."""
@@ -56,7 +56,7 @@ def holds(matrix: sp.csr_array, lists: Ints) -> Flags:
 
 def seekers(hidden: Graph, among: Flags, most: int) -> Ints:
     """Some of these users, of those who have a hidden friend to find."""
-    return sample_rows(np.flatnonzero(among & (np.diff(hidden.outgoing().indptr) > 0)), most)
+    return sample_rows(np.flatnonzero(among & (hidden.links_going(OUT) > 0)), most)
 
 
 def standard_error(scores: Scores) -> float:

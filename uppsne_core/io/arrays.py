@@ -5,29 +5,33 @@ The arrays are uncompressed and aligned, so each can be memory-mapped, or read b
 
 import json
 import math
+import os
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import numpy.typing as npt
 from numpy.lib import format as npy
 from upath import UPath
 
-from uppsne_core.arrays import Ints, blocks
+from uppsne_core.arrays import Rows, blocks
 from uppsne_core.errors import Damaged
 from uppsne_core.io.atomic import atomic, is_local
+from uppsne_core.io.tables import GAP, SPAN, Array, FileRows, Reader
 
-Array = npt.NDArray[Any]
 ALIGNMENT = 64
 LOCAL_HEADER, ZIP64_FIELD = struct.Struct("<26xHH"), 20  # what ZIP puts before a member, beside its name
 PADDING_FIELD = struct.Struct("<HH")
 
 
-def write_arrays(path: Any, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+_checked: dict[tuple[Any, ...], None] = {}  # the local arrays that this process has found whole, oldest first
+MOST_CHECKED = 256
+
+
+def write_arrays(path: Any, header: Mapping[str, Any], arrays: Mapping[str, Array | Rows]) -> None:
     members = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
     with atomic(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in members.items():
@@ -35,37 +39,36 @@ def write_arrays(path: Any, header: Mapping[str, Any], arrays: Mapping[str, Arra
             before = file.tell() + LOCAL_HEADER.size + len(info.filename) + PADDING_FIELD.size + ZIP64_FIELD
             info.extra = PADDING_FIELD.pack(0xD935, -before % ALIGNMENT) + bytes(-before % ALIGNMENT)
             with archive.open(info, "w", force_zip64=True) as member:
-                npy.write_array(member, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False)
+                npy.write_array_header_1_0(
+                    member, {"descr": array[:0].dtype.str, "fortran_order": False, "shape": array.shape}
+                )
+                for block in blocks(len(array), max((1 << 21) // max(math.prod(array.shape[1:]), 1), 1)):
+                    member.write(np.ascontiguousarray(array[block]).reshape(-1).view(np.uint8).data)
 
 
-@dataclass(frozen=True)
-class StoredRows:
-    """An array that stays in its file. Indexing reads those rows, and keeps nothing."""
+class StoredRows(FileRows):
+    """An array in a file of arrays."""
 
-    path: UPath
-    offset: int
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
+    def __init__(self, path: UPath, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
+        super().__init__(shape, dtype)
+        self.path, self.offset, self.gap = path, offset, GAP if is_local(path) else SPAN
 
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, rows: slice | Ints) -> Array:
-        if isinstance(rows, slice):
-            start, stop, _ = rows.indices(len(self))
-            width = self.dtype.itemsize * math.prod(self.shape[1:])
-            ends = {"start": self.offset + start * width, "end": self.offset + stop * width}
+    @contextmanager
+    def _reader(self) -> Iterator[Reader]:
+        def fetch(start: int, stop: int) -> Array:
+            ends = {"start": self.offset + start * self.row_bytes, "end": self.offset + stop * self.row_bytes}
             content = self.path.fs.cat_file(self.path.path, **ends) if stop > start else b""
-            return np.frombuffer(content, self.dtype).reshape(-1, *self.shape[1:])
-        taken = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        for block in blocks(len(self)):
-            if (inside := (rows >= block.start) & (rows < block.stop)).any():
-                taken[inside] = self[block][rows[inside] - block.start]
-        return taken
+            return np.frombuffer(bytearray(content), self.dtype).reshape(-1, *self.shape[1:])
+
+        if not is_local(self.path):
+            yield fetch
+            return
+        with Path(self.path.path).open("rb", buffering=0) as file:
+            yield self._from_descriptor(file.fileno(), self.offset)
 
 
 class ArrayFile:
-    """Each way to an array first holds it against its checksum."""
+    """Each way to an array first holds it against its checksum, unless this process has done so already."""
 
     def __init__(self, path: Any, what: str) -> None:
         self.path, self._what = UPath(path), what
@@ -94,8 +97,13 @@ class ArrayFile:
             npy.read_magic(member)
             shape, _, dtype = npy.read_array_header_1_0(member)
             within = member.tell()
-            while member.read(1 << 23):
+            identity = (self.path.path, name, *_version(file)) if is_local(self.path) else None
+            while identity not in _checked and member.read(1 << 20):
                 pass
+            if identity:
+                _checked[identity] = None
+                for oldest in list(_checked)[:-MOST_CHECKED]:
+                    _checked.pop(oldest, None)
             file.seek(start := archive.getinfo(member.name).header_offset)
             start += LOCAL_HEADER.size + sum(LOCAL_HEADER.unpack(file.read(LOCAL_HEADER.size)))
             return StoredRows(self.path, start + within, dtype, shape)
@@ -110,3 +118,8 @@ class ArrayFile:
             raise Damaged(
                 f"{self.path} is not a whole uppsne {self._what} ({cause}). Restore it from a backup."
             ) from None
+
+
+def _version(file: IO[bytes]) -> tuple[int, ...]:
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

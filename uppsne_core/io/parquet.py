@@ -30,7 +30,13 @@ class TableWriter:
         self.writer: pq.ParquetWriter | None = None
 
     def __call__(self, table: pa.Table) -> None:
-        self.writer = self.writer or pq.ParquetWriter(self.file, table.schema, use_dictionary=["attribute", "text"])
+        self.writer = self.writer or pq.ParquetWriter(
+            self.file,
+            table.schema,
+            use_dictionary=["attribute", "text"],
+            write_statistics=["id"],
+            compression="none" if "embedding" in table.column_names else "snappy",  # floats hardly shrink
+        )
         if table.schema != self.writer.schema:
             raise InputError("Some keys are integers and others are strings. Convert them to one type.")
         self.writer.write_table(table)

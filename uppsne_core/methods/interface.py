@@ -2,30 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Generic, NamedTuple, cast
 
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Floats, Ints
+from uppsne_core.arrays import Flags, Floats, Ints, Table
+from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
+from uppsne_core.data.graph import Graph
+from uppsne_core.io.tables import new_table
 from uppsne_core.methods.chunks import Step
 from uppsne_core.methods.hyperparameters import Hyperparameters
 from uppsne_core.methods.model import H, Model, ProfileMap
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.methods.trials import Changes
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-class Runner(Protocol):
-    """Runs independent pieces of work. Nothing that it does can change a result."""
-
-    @property
-    def workers(self) -> int: ...
-
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]: ...
 
 
 class Solver(NamedTuple):
@@ -36,15 +27,23 @@ class Solver(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    step: Step  # changes nothing, and depends only on its chunk and on the model's arrays
+    """All that steps read beside the model, the profiles and the probes."""
+
+    graph: Graph  # that they walk on
+    partners: sp.csr_array  # for each user, the others whose vectors count beside those of their friends
     members: Flags  # the users who take steps
     walks: Ints  # the cost of each one's step
-    adjacency: sp.csr_array  # whom each should share a partition with
+
+    def adjacency(self) -> sp.csr_array:
+        """Whom each user should share a partition with: their friends, or failing those their partners."""
+        alone = sp.diags_array(self.graph.degrees == 0, dtype=np.int8) @ self.partners.astype(bool)
+        return self.graph.pattern() + alone if alone.nnz else self.graph.pattern()
 
 
 class Method(ABC, Generic[H]):
     free_vectors: ClassVar[bool]  # whether friendships can tell apart two users with one profile
-    wide_tables: ClassVar[int]  # the cost: how many arrays of the vectors' size a model holds
+    stepped: ClassVar[tuple[str, ...]]  # the tables that steps read and write, which one machine holds in memory
+    wide_tables: ClassVar[tuple[int, int]]  # the cost: how many of the vectors' size are stepped, and are kept
     solvers: ClassVar[Mapping[str, Solver]] = {}
 
     @abstractmethod
@@ -58,8 +57,11 @@ class Method(ABC, Generic[H]):
         return
 
     @abstractmethod
-    def prepare(self, model: Model[H], data: Dataset, later: bool) -> Prepared:
-        """The step for a first training, or for a `later` night."""
+    def prepare(self, model: Model[H], data: Dataset) -> Prepared: ...
+
+    @abstractmethod
+    def step(self, model: Model[H], data: Dataset, prepared: Prepared, later: bool) -> Step:
+        """For a first training, or for a `later` night. It changes nothing, and reads only the `stepped` tables."""
 
     @abstractmethod
     def finisher(self, model: Model[H], data: Dataset, runner: Runner, remember: bool = False) -> Callable[[H], None]:
@@ -79,13 +81,21 @@ class Method(ABC, Generic[H]):
 
 
 def random_model(
-    data: Dataset, hyperparameters: H, amplitudes: Floats, block: int, rng: np.random.Generator, **tables: Floats
+    data: Dataset, hyperparameters: H, amplitudes: Floats, block: int, rng: np.random.Generator, **tables: Table
 ) -> Model[H]:
-    """A random μ, with each user at their profile's map."""
+    """A random μ, and vectors that are still zero."""
     mu = rng.standard_normal((data.profiles.shape[1], len(amplitudes)), np.float32)
     profile_map = ProfileMap(data.encoder, mu * np.float32(hyperparameters.mu_scale), amplitudes)
     squares, staleness = np.tile(first_squares(hyperparameters), (len(mu), 1)), np.ones(data.graph.n_users, np.float32)
-    return Model(hyperparameters, profile_map, block, squares, profile_map(data.profiles), tables, staleness)
+    return Model(
+        hyperparameters,
+        profile_map,
+        block,
+        squares,
+        new_table(data.graph.n_users, 2 * len(amplitudes)),
+        tables,
+        staleness,
+    )
 
 
 def first_squares(hyperparameters: Hyperparameters) -> Floats:

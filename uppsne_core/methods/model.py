@@ -1,12 +1,12 @@
 """What training learns."""
 
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Floats, blocks
+from uppsne_core.arrays import Floats, Table, blocks
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.methods.hyperparameters import Hyperparameters
 from uppsne_core.methods.trials import Tuning
@@ -45,8 +45,8 @@ class Model(Generic[H]):
     map: ProfileMap
     block: int  # how many phases form the profile block, which learns at a rate of its own
     mu_squares: Floats  # Adagrad's sums of squared gradients for each row of μ, in the block and outside it
-    vectors: Floats  # one unit row for each user
-    tables: dict[str, Floats]  # what else the method keeps, with a row for each user
+    vectors: Table  # one unit row for each user
+    tables: dict[str, Any]  # what else is kept, as a `Table` with a row for each user
     staleness: Floats  # for each user: the share of their data that training has yet to take in
     tuning: Tuning = field(default_factory=Tuning)  # how the hyperparameters were chosen
     drift: float = 0.0  # the sum of the nights' mean staleness since then
@@ -57,5 +57,11 @@ class Model(Generic[H]):
         return self.hyperparameters.kind
 
     @property
-    def per_user(self) -> dict[str, Floats]:
+    def per_user(self) -> dict[str, Any]:
         return {"vectors": self.vectors, **self.tables}
+
+    def replace_table(self, name: str, table: Any) -> None:
+        if name == "vectors":
+            self.vectors = table
+        else:
+            self.tables[name] = table

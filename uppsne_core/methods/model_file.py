@@ -1,5 +1,6 @@
 """A model as one file of arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 from uppsne_core.arrays import Flags, Floats, Rows
@@ -64,14 +65,15 @@ class ModelFile:
     def map(self) -> ProfileMap:
         return ProfileMap(ProfileEncoder.from_json(self._header["encoder"]), self.array("mu"), self.array("amplitudes"))
 
-    def whole(self) -> Model[Any]:
+    def whole(self, table: Callable[[Rows], Any] = lambda rows: rows[:]) -> Model[Any]:
+        """`table` makes each table with a row for each user from its rows in the file."""
         return Model(
             self.hyperparameters,
             self.map(),
             self._header["block"],
             self.array("mu_squares"),
-            self.array("vectors"),
-            {name: self.array(name) for name in self.tables},
+            table(self.vectors()),
+            {name: table(self._file.rows(self._names.get(name, name))) for name in self.tables},
             self.array("staleness"),
             self.tuning,
             self.drift,

@@ -25,7 +25,7 @@ from uppsne_core.pipeline.figures import FASTRP, LISTS, OURS, Group, Recall
 from uppsne_core.pipeline.memory import refuse_too_large
 from uppsne_core.pipeline.protocols import Source
 from uppsne_core.pipeline.scores import FEWEST_QUERIES, Made, recall_of
-from uppsne_core.pipeline.snapshot import number_friendships, read_snapshot, write_snapshot
+from uppsne_core.pipeline.snapshot import number_friendships, read_links, read_users, write_snapshot
 from uppsne_core.progress import Progress, quiet
 from uppsne_core.ranking.features import Scene
 from uppsne_core.training.loop import train
@@ -83,7 +83,8 @@ def compare(
     refuse_too_large(size, needed_bytes(size, settings, later=True))
     with TemporaryDirectory(prefix="uppsne-") as scratch:
         write_snapshot(source, UPath(scratch), progress, size.users, size.friendships)
-        keys, values, links, _, _ = read_snapshot(UPath(scratch), source.directed)
+        keys, values, _ = read_users(UPath(scratch))
+        links, _ = read_links(UPath(scratch), keys, source.directed)
     if time:
         hide = ~links.among(_earlier(source.times(time), keys, links.directed, time))
     else:
@@ -104,7 +105,7 @@ def compare(
     model = tuned_model(data := Dataset.of(known, values), settings, progress)
     rounds = model.hyperparameters.rounds
     train(model, data, settings, after_round=lambda state: progress("Training", len(state.losses), rounds))
-    made = Made(Scene(known, model.vectors, searchable(model.vectors, data)), model.ranker, model.map, data)
+    made = Made(Scene(known, model.vectors[:], searchable(model.vectors, data)), model.ranker, model.map, data)
     scores = {name: _scores(task, made, theirs) for name, task in tasks.items()}
     first = next(iter(scores.values()))
     rival = max((name for name in first if name not in (LISTS, OURS, YOURS)), key=lambda name: first[name].mean())

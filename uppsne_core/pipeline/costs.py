@@ -7,10 +7,10 @@ from uppsne_core.pipeline.figures import Size
 BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 
 
-def needed_bytes(size: Size, settings: ModelSettings, later: bool = False) -> int:
+def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cluster: bool = False) -> int:
     """The peak over the stages. A later night also holds the parent's model and graph, and may renew them."""
-    wide = method_of(settings.kind).wide_tables
-    tables, copies = (2 * wide + 1.5, 2) if later else (wide + 1.5, 1)
+    wide = 0 if on_cluster else method_of(settings.kind).wide_tables[0]
+    tables, copies = wide + 0.2, 1
     training = size.users * (tables * 4 * settings.dimensions + 100) + copies * (
         60 * size.friendships + 25 * size.values
     )
@@ -19,14 +19,14 @@ def needed_bytes(size: Size, settings: ModelSettings, later: bool = False) -> in
     return int(BASE_BYTES + tuning + max(training, encoding))
 
 
-def seconds(size: Size, settings: ModelSettings) -> float:
+def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
     """On two cores that Neo4j shares."""
     steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
-    return 5 + 10e-6 * steps + 550e-6 * size.users + 5e-6 * (size.friendships + size.values)
+    return 5 + 10e-6 * steps + transfer * size.users + 5e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:
     """To Neo4j (the property, the stamp and the index), and to the state folder."""
     vector = 4 * settings.dimensions
-    tables = 1 + method_of(settings.kind).wide_tables  # the export, and the model
+    tables = 1 + method_of(settings.kind).wide_tables[1]  # the export, and the model
     return size.users * (2 * vector + 300), size.users * tables * vector + 20 * size.friendships + 8 * size.values

@@ -39,9 +39,6 @@ def write_details(path: UPath, vectors: Rows, data: Dataset) -> None:
 
 def _flatten(vectors: Floats) -> list[list[float]]:
     """The first two principal components."""
-    from sklearn.decomposition import PCA  # slow to import, and only this stage needs it
-
-    if not np.ptp(vectors, axis=0).any():
-        return [[0.0, 0.0]] * len(vectors)
-    points: list[list[float]] = PCA(2, random_state=0).fit_transform(vectors.astype(np.float64)).round(4).tolist()
+    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
+    points: list[list[float]] = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]).round(4).tolist()
     return points

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 from upath import UPath
 
 from uppsne_core.data.dataset import Dataset
@@ -21,7 +22,6 @@ from uppsne_core.data.sparse import SparseRows
 from uppsne_core.errors import check_format
 from uppsne_core.io import format1
 from uppsne_core.io.arrays import ArrayFile, write_arrays
-from uppsne_core.pipeline.snapshot import Snapshot
 
 FORMAT, FILE = 2, "dataset.npz"
 
@@ -33,13 +33,20 @@ class Encoded:
     split: Split
 
     @classmethod
-    def of(cls, snapshot: Snapshot, last: "EncodedFile | None", serial: int, encoder: ProfileEncoder) -> "Encoded":
-        keys = snapshot.keys
+    def of(
+        cls,
+        keys: pa.Array,
+        links: Links,
+        encoder: ProfileEncoder,
+        profiles: sp.csr_array,
+        last: "EncodedFile | None",
+        serial: int,
+    ) -> "Encoded":
         rows_now = rows_of(last.keys, keys) if last else np.empty(0, np.int32)
         hashes = key_hashes(keys)
-        split = hold_out(snapshot.links, hashes, serial, last.split if last else None, rows_now)
+        split = hold_out(links, hashes, serial, last.split if last else None, rows_now)
         graph = split.trained.graph(len(keys))
-        data = Dataset(graph, encoder, encoder.encode(snapshot.values, len(keys)), choose_probes(hashes, graph.degrees))
+        data = Dataset(graph, encoder, profiles, choose_probes(hashes, graph.degrees))
         return cls(keys, data, split)
 
     def digest(self) -> str:

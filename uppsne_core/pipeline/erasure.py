@@ -17,6 +17,7 @@ from uppsne_core.data.keys import rows_of
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.values import Kind
 from uppsne_core.errors import Damaged
+from uppsne_core.io.tables import carried_over
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.methods.model_file import save_model
 from uppsne_core.pipeline import encoded, retention
@@ -77,7 +78,7 @@ def _keep_only(folders: Folders, run_id: str, stays: Flags, columns: Ints) -> No
     if not stays.any():
         raise Damaged("Nobody would be left.")
     folder, before, file = folders.store.folder(run_id), folders.encoded(run_id), folders.trained(run_id)
-    data, split, model = before.data, before.split, file.whole()
+    data, split, model = before.data, before.split, file.whole(lambda table: carried_over(table, np.flatnonzero(stays)))
     profiles, rows = data.profiles[np.flatnonzero(stays)], (np.cumsum(stays) - 1).astype(np.int32)
     encoder = replace(data.encoder, columns=tuple(data.encoder.columns[column - 1] for column in columns[1:]))
 
@@ -92,8 +93,7 @@ def _keep_only(folders: Folders, run_id: str, stays: Flags, columns: Ints) -> No
         ProfileMap(encoder, model.map.mu[columns], model.map.amplitudes),
         model.mu_squares[columns],
     )
-    model.vectors, model.staleness = model.vectors[stays], model.staleness[stays]
-    model.tables = {name: table[stays] for name, table in model.tables.items()}
+    model.staleness = model.staleness[stays]
     save_model(folder / NEXT_MODEL, model, file.notes, searchable=folders.scene(run_id).searchable[stays])
     encoded.Encoded(before.keys.filter(stays), data, split).save(folder)
     folders.settle(run_id)

@@ -28,6 +28,7 @@ class CheckFigures(Size):
     """Estimates."""
 
     memory: int
+    seconds: int | None = None  # if it trains in full
 
 
 class ExtractFigures(StageFigures):
@@ -123,6 +124,7 @@ class GateFigures(StageFigures):
 
 class PublishFigures(StageFigures):
     written: int
+    read: int | None = None  # users whose stored vector had to be looked at
     cleared: int | None = None
     searchable: int | None = None
     locked: int | None = None  # users whom the application kept locked

@@ -22,8 +22,9 @@ class Folders:
         self.settle(run_id)
         return ModelFile(self.store.folder(run_id) / MODEL)
 
-    def scene(self, run_id: str) -> Scene:
-        model, data = self.trained(run_id), self.encoded(run_id).data
+    def scene(self, run_id: str, encoded: EncodedFile | None = None) -> Scene:
+        """Give the run's dataset if it is open already, or its pages would count twice."""
+        model, data = self.trained(run_id), (encoded or self.encoded(run_id)).data
         vectors, chosen = model.vectors(), model.searchable()
         return Scene(data.graph, vectors, searchable(vectors, data) if chosen is None else chosen)
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uppsne_core.arrays import Ints, Rows, blocks, row_dots, sample_rows, take_rows
+from uppsne_core.arrays import Ints, Rows, blocks, row_dots, sample_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.holdout import Split
 from uppsne_core.data.links import Links
 from uppsne_core.evaluation import neighbours
 from uppsne_core.evaluation.recall import standard_error
+from uppsne_core.io.tables import carried_over
 from uppsne_core.methods.registry import method_of
 from uppsne_core.pipeline import scores
 from uppsne_core.pipeline.figures import FASTRP, LISTS, NON_FINITE, OURS, Check, GateFigures
@@ -79,7 +80,7 @@ def _recall_checks(run: Run, held: scores.HeldOut | None, last: LastNight | None
     baselines = ", ".join(f"{ranker} {value:.3f}" for ranker, value in recall.items() if ranker not in (OURS, LISTS))
     checks = [check("friend recall", reference, baselines)]
     if last and checks[0].verdict == "failed":  # keeping the parent's vectors would be no better, unless they are
-        parents = held.task.recalls(neighbours.by_cosine(take_rows(last.vectors, last.rows)))
+        parents = held.task.recalls(neighbours.by_cosine(carried_over(last.vectors, last.rows)))
         as_good = float(parents.mean()) - 2 * standard_error(held.scores[OURS] - parents)
         checks[0].limit = min(checks[0].limit or 0, max(as_good, 0))
         checks[0].detail += f", the run before {parents.mean():.3f}"

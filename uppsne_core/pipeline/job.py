@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.folders import Folders
-from uppsne_core.pipeline.protocols import Sink, Source
+from uppsne_core.pipeline.protocols import Sink, Source, Workers
 from uppsne_core.progress import Progress, quiet
 from uppsne_core.settings import GateSettings
 
@@ -17,3 +17,4 @@ class Job(Folders):
     gate: GateSettings = GateSettings()  # noqa: RUF009
     keep_runs: int = 7
     progress: Progress = quiet
+    workers: Workers | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Ints, sample_rows
+from uppsne_core.arrays import Flags, Ints, sample_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.holdout import Split
 from uppsne_core.data.links import Links
@@ -19,8 +19,13 @@ MOST_QUERIES, MOST_JOINED = 1000, 300
 
 def made_since(last: Links, links: Links, last_rows: Ints) -> Links:
     """The new links between users whom the last run knew, by their rows then."""
-    made = links.renumbered(last_rows)
-    return made.take((np.minimum(made.sources, made.targets) >= 0) & ~made.among(last))
+
+    def is_new(part: Links) -> Flags:
+        then = part.renumbered(last_rows)
+        new: Flags = (np.minimum(then.sources, then.targets) >= 0) & ~then.among(last)
+        return new
+
+    return links.take(links.where(is_new)).renumbered(last_rows)
 
 
 def lessons(
@@ -29,15 +34,16 @@ def lessons(
     """Whom users chose, of those whom they could have been offered. The gate's links and probes are left to it."""
     if split.links.directed != last.directed:
         return
-    links, n_users = split.trained, then.graph.n_users
-    hidden, asked = made_since(last, links, last_rows).graph(n_users), np.ones(n_users, bool)
+    made, n_users = made_since(last, split.links, last_rows), then.graph.n_users
+    made = made.take(~np.isin(made.codes(), split.held_out.renumbered(last_rows).codes()))
+    hidden, asked = made.graph(n_users), np.ones(n_users, bool)
     asked[last_rows[data.probes & (last_rows >= 0)]] = False
     if len(queries := seekers(hidden, asked, MOST_QUERIES)):
-        yield then.candidates(queries), hidden.outgoing()[queries]
+        yield then.candidates(queries), hidden.outgoing(queries)
     if len(
         joined := sample_rows(np.flatnonzero((last_rows < 0) & (data.graph.degrees > 0) & ~data.probes), MOST_JOINED)
     ):
-        chosen = data.graph.outgoing()[joined].tocoo()
+        chosen = data.graph.outgoing(joined).tocoo()
         known = last_rows[chosen.col] >= 0
         wanted = sp.csr_array(
             (chosen.data[known], (chosen.row[known], last_rows[chosen.col[known]])), (len(joined), n_users)

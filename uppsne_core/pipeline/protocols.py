@@ -1,15 +1,19 @@
 """What the pipeline asks of the place it reads from, and of the place it writes to."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
+from upath import UPath
 
 from uppsne_core.arrays import Flags, Ints, Rows
+from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.profiles.table import Reading
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import PublishFigures, Size, VerifyFigures
+from uppsne_core.pipeline.ledger import Ledger
 from uppsne_core.pipeline.manifest import Manifest, Options
 from uppsne_core.progress import Progress
 from uppsne_core.ranking.weights import Weights
@@ -84,12 +88,28 @@ class Publication(NamedTuple):
 
 
 class Sink(Protocol):
+    @property
+    def seconds_each(self) -> float:
+        """What a first night spends on one user's way from the source and back."""
+
     def holding(self) -> Holding: ...
 
     def check(self, dimensions: int, options: Options, established: bool) -> None:
         """Refuse an output that cannot be written, or that is not ours. An `established` one has a parent run."""
 
-    def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
-        """Make the sink hold these vectors, unless another run has published since this one began."""
+    def publish(self, publication: Publication, ledger: Callable[[], Ledger], progress: Progress) -> PublishFigures:
+        """Make the sink hold these vectors, unless another run has published since this one began.
+
+        A sink that asks for the ledger brings it up to date.
+        """
 
     def verify(self, publication: Publication) -> VerifyFigures: ...
+
+
+class Workers(Protocol):
+    """A cluster to train on."""
+
+    def check(self, folder: UPath) -> None:
+        """Refuse one that cannot be reached, that runs other code, or that does not see this folder."""
+
+    def connect(self) -> AbstractContextManager[Runner]: ...

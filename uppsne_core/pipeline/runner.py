@@ -4,8 +4,10 @@ import hashlib
 import time
 from contextlib import suppress
 
+from uppsne_core.compiled.threads import open_runner
 from uppsne_core.errors import InputError, TransientError, UppsneError
 from uppsne_core.io.faults import explained
+from uppsne_core.io.memory import release_memory
 from uppsne_core.pipeline import stages
 from uppsne_core.pipeline.figures import STAGES
 from uppsne_core.pipeline.job import Job
@@ -48,8 +50,9 @@ def run_stage(job: Job, run_id: str, stage: str) -> Run:
     job.store.save(run)
     untouched = run.model_copy(deep=True)
     try:
-        with peak_memory() as peak:
+        with peak_memory() as peak, open_runner(job.model.threads):
             figures = stages.BY_NAME[stage](job, run)
+        release_memory()
         run.commit(stage, figures, time.perf_counter() - began, peak[0])
         job.store.save(run)
     except Exception as error:

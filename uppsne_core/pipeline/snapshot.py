@@ -14,6 +14,7 @@ from uppsne_core.data.keys import as_keys, check_unique, rows_of
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.table import SCHEMA, value_table
 from uppsne_core.errors import InputError
+from uppsne_core.io.memory import release_memory
 from uppsne_core.io.parquet import parquet_sink, read_table
 from uppsne_core.pipeline.figures import ExtractFigures
 from uppsne_core.pipeline.protocols import Source
@@ -22,14 +23,12 @@ from uppsne_core.progress import Progress, quiet
 KEYS, VALUES, FRIENDSHIPS = FILES = "raw-keys.parquet", "raw-values.parquet", "raw-friendships.parquet"
 
 
-class Snapshot(NamedTuple):
+class RawUsers(NamedTuple):
     """Users are numbered in the order of their keys."""
 
     keys: pa.Array
     values: pa.Table
-    links: Links
     attributes: list[str]
-    unknown_edges: int
 
 
 def write_snapshot(
@@ -64,7 +63,7 @@ def write_friendships(source: Source, folder: UPath, progress: Progress = quiet,
     return n_edges
 
 
-def read_snapshot(folder: UPath, directed: bool) -> Snapshot:
+def read_users(folder: UPath) -> RawUsers:
     table = read_table(folder / KEYS)
     attributes = [name for name in table.schema.metadata[b"attributes"].decode().split("\0") if name]
     keys = as_keys(table["id"].combine_chunks(), "Keys")
@@ -74,10 +73,12 @@ def read_snapshot(folder: UPath, directed: bool) -> Snapshot:
     rows[order] = np.arange(len(order))
     values = read_table(folder / VALUES)
     values = values.set_column(0, SCHEMA.field("user"), pa.array(rows[values["user"].to_numpy()]))
+    return RawUsers(keys, values, attributes)
+
+
+def read_links(folder: UPath, keys: pa.Array, directed: bool) -> tuple[Links, int]:
     with (folder / FRIENDSHIPS).open("rb") as file:
-        batches = pq.ParquetFile(file).iter_batches(max(1 << 21, len(keys)))
-        friendships, unknown = number_friendships(batches, keys, directed)
-    return Snapshot(keys, values, friendships, attributes, unknown)
+        return number_friendships(pq.ParquetFile(file, pre_buffer=False).iter_batches(1 << 18), keys, directed)
 
 
 def number_friendships(
@@ -87,7 +88,7 @@ def number_friendships(
     nobody: Ints = np.empty(0, np.int32)
     sources, targets, weights = [nobody], [nobody], []
     unknown, total, example = 0, 0, None
-    for batch in batches:
+    for batch in _at_least(batches, len(keys)):
         source, target = rows_of(batch["source"], keys), rows_of(batch["target"], keys)
         known = (source >= 0) & (target >= 0)
         if not known.all():
@@ -103,5 +104,19 @@ def number_friendships(
             f"{unknown:,} of {total:,} friendships name a user who does not exist, such as {example!r}, where keys "
             f"look like {keys[0].as_py()!r}. Check that users and friendships use the same keys."
         )
-    ends = np.concatenate(sources), np.concatenate(targets)
-    return Links.clean(len(keys), *ends, np.concatenate(weights) if weights else None, directed), unknown
+    ends = [np.concatenate(parts) for parts in (sources, targets)]
+    del sources, targets
+    release_memory()
+    return Links.clean(len(keys), ends[0], ends[1], np.concatenate(weights) if weights else None, directed), unknown
+
+
+def _at_least(batches: Iterator[pa.RecordBatch | pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Each look-up costs as much as there are keys, so small batches would make the whole quadratic."""
+    tables, count = [], 0
+    for batch in filter(len, batches):
+        tables.append(pa.table(batch))
+        if (count := count + len(batch)) >= rows:
+            yield pa.concat_tables(tables)
+            tables, count = [], 0
+    if tables:
+        yield pa.concat_tables(tables)

@@ -8,11 +8,11 @@ from uppsne_core.data.keys import rows_of
 from uppsne_core.errors import Damaged
 from uppsne_core.evaluation.crowds import searchable
 from uppsne_core.io.atomic import copy
+from uppsne_core.io.memory import release_memory
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.model_file import save_model
 from uppsne_core.methods.settings import OVERRIDES, ModelSettings
 from uppsne_core.pipeline import checkpoints
-from uppsne_core.pipeline.encoded import EncodedFile
 from uppsne_core.pipeline.figures import TrainFigures
 from uppsne_core.pipeline.folders import MODEL
 from uppsne_core.pipeline.job import Job
@@ -22,7 +22,9 @@ from uppsne_core.ranking.fit import fitted
 from uppsne_core.training import loop
 from uppsne_core.training.glide import LAG
 from uppsne_core.training.renewal import is_due, renewed, tuned_model
+from uppsne_core.training.shards import Cluster
 from uppsne_core.training.starts import continued_model
+from uppsne_core.training.work import TrainingState
 
 
 def train(job: Job, run: Run) -> TrainFigures:
@@ -37,18 +39,28 @@ def train(job: Job, run: Run) -> TrainFigures:
             copy(job.store.folder(parent.id) / MODEL, folder / MODEL)
             return TrainFigures()
 
-    encoded, settings = job.encoded(run.id), run.model.model_copy(update={"threads": job.model.threads})
-    model, state = _saved_work(job, run, digest) or (_start(job, run, encoded, settings, renews), None)
+    if job.workers is None or run.options.rollback:
+        return _train(job, run, renews, None)
+    with job.workers.connect() as runner:
+        return _train(job, run, renews, Cluster(runner, folder))
+
+
+def _train(job: Job, run: Run, renews: bool, cluster: Cluster | None) -> TrainFigures:
+    folder, digest = job.store.folder(run.id), committed(run.figures.encode).digest
+    settings = run.model.model_copy(update={"threads": job.model.threads})
+    model, state = _saved_work(job, run, digest) or (_start(job, run, settings, renews, cluster), None)
+    release_memory()
+    encoded = job.encoded(run.id)  # anew, so that what the start has mapped is let go
     figures, save_if_due = TrainFigures(), checkpoints.checkpointer(folder, model, digest)
 
-    def after_round(state: loop.TrainingState) -> None:
+    def after_round(state: TrainingState) -> None:
         save_if_due(state)
         job.progress("Training", len(state.losses), model.hyperparameters.rounds)
 
     if not run.options.rollback:  # which leaves its users stale for the next run
         job.progress("Training", len(state.losses) if state else 0, model.hyperparameters.rounds)
         night, least_cosine = run.serial if run.parent else 0, (1 + run.gate.min_stability) / 2
-        state = loop.train(model, encoded.data, settings, night, state, after_round, max(least_cosine, 0.95))
+        state = loop.train(model, encoded.data, settings, night, state, after_round, max(least_cosine, 0.95), cluster)
         figures = TrainFigures(
             walks=state.walks,
             losses=[loss if math.isfinite(loss) else None for loss in state.losses],
@@ -61,7 +73,7 @@ def train(job: Job, run: Run) -> TrainFigures:
     return figures
 
 
-def _saved_work(job: Job, run: Run, digest: str) -> tuple[Model[Any], loop.TrainingState] | None:
+def _saved_work(job: Job, run: Run, digest: str) -> tuple[Model[Any], TrainingState] | None:
     """The run's own checkpoint, or that of the run before if that was cut short at the very same task."""
 
     def task(of: Run) -> object:
@@ -75,14 +87,15 @@ def _saved_work(job: Job, run: Run, digest: str) -> tuple[Model[Any], loop.Train
     return None
 
 
-def _start(job: Job, run: Run, encoded: EncodedFile, settings: ModelSettings, renews: bool) -> Model[Any]:
+def _start(job: Job, run: Run, settings: ModelSettings, renews: bool, cluster: Cluster | None) -> Model[Any]:
+    encoded = job.encoded(run.id)
     if run.parent is None:
         return tuned_model(encoded.data, settings, job.progress)
-    before, last = job.encoded(run.parent), job.trained(run.parent).whole()
-    last = renewed(last, before.data, settings, job.progress) if renews else last
+    before, last = job.encoded(run.parent), job.trained(run.parent).whole(lambda rows: rows)
+    last = renewed(last, before.data, settings, job.progress, cluster) if renews else last
     model = continued_model(last, before.data, encoded.data, rows := rows_of(encoded.keys, before.keys), settings)
     if not (renews or run.options.rollback):
-        news = lessons(job.scene(run.parent), before.split.links, encoded.data, encoded.split, rows, model.map)
+        news = lessons(job.scene(run.parent, before), before.split.links, encoded.data, encoded.split, rows, model.map)
         model.ranker = fitted(model.ranker, news)
     return model
 

@@ -35,21 +35,12 @@ class Degrees(NamedTuple):
     def of(cls, graph: Graph) -> "Degrees":
         if not len(graph.directions):
             return cls(*[graph.degrees.astype(np.float32)] * 3)
-        followers, follows = (_count_directions(graph, way) for way in (IN, OUT))
+        followers, follows = (graph.links_going(way).astype(np.float32) for way in (IN, OUT))
         return cls(followers + follows, followers, follows)
 
     def popular(self) -> Ints:
         best = np.argsort(-self.followers, kind="stable")[:POPULAR]
         return best[self.followers[best] > 0]
-
-
-@kernel
-def _count_directions(graph: Graph, way: int) -> Floats:
-    counts = np.zeros(len(graph.indptr) - 1, f32)
-    for user in range(len(counts)):
-        for direction in graph.directions[graph.indptr[user] : graph.indptr[user + 1]]:
-            counts[user] += direction & way > 0
-    return counts
 
 
 @leaf

@@ -9,10 +9,10 @@ import numpy as np
 
 from uppsne_core.arrays import Floats
 from uppsne_core.compiled.primitives import scatter
+from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.methods.chunks import Chunk, Step, Update
 from uppsne_core.methods.fourier import step_mu
-from uppsne_core.methods.interface import Runner
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.negatives import draw_negatives
 from uppsne_core.training.rounds import Group, Round

@@ -16,12 +16,13 @@ def glide(model: Model[Any], connected: Flags, sample: Ints, before: Floats, lea
 
     Tonight's own change is not damped, so the gate still sees it. Users without friends follow the map at once.
     """
-    lag, goals = model.tables.pop(LAG), model.vectors[sample]
+    lag = model.tables.pop(LAG)
+    goals, behind = model.vectors[sample], lag[sample]
     for kept in KEPT_SHARES:
-        if not len(sample) or np.median(row_dots(before, unit_rows(goals + kept * lag[sample]))) >= least_cosine:
+        if not len(sample) or np.median(row_dots(before, unit_rows(goals + kept * behind))) >= least_cosine:
             break
     if kept:
-        lag *= kept * connected[:, None]
         model.tables[LAG] = lag
         for users in blocks(len(lag)):
+            lag[users] = lag[users] * (kept * connected[users, None])
             model.vectors[users] = unit_rows(model.vectors[users] + lag[users])

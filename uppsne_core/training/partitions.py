@@ -10,6 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from uppsne_core.arrays import Floats, Ints
+from uppsne_core.compiled.jit import kernel
+from uppsne_core.data.sparse import induced
 
 REGION = 4  # partitions' worth of users, in which the next nearest misses lie
 PER_REGION = 16  # numbers
@@ -19,50 +21,89 @@ DIFFUSIONS = 16
 INERTIA = 0.3  # what a user's own value counts for beside a friend's
 
 
+Pattern = tuple[Ints, Ints]  # a CSR matrix without values
+
+
 def partition(adjacency: sp.csr_array, users: Ints, size: int, rng: np.random.Generator) -> Ints:
     """A partition's number for each row of the adjacency. Those of one region have the same number // PER_REGION."""
     numbers = np.zeros(adjacency.shape[0], np.int32)
-    for region, (members, among) in enumerate(_pieces(adjacency, users, REGION * size, rng)):
+    whole = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32, copy=False)
+    for region, (members, among) in enumerate(_pieces(whole, users.astype(np.int64), REGION * size, rng)):
         for number, (inner, _) in enumerate(_pieces(among(), np.arange(len(members)), size, rng)):
             numbers[members[inner]] = region * PER_REGION + number % PER_REGION
     return numbers
 
 
+def with_newcomers(numbers: Ints, adjacency: sp.csr_array, users: Ints) -> Ints:
+    """Give each of these users whose number is -1 that of a friend, or failing that of another user."""
+    for _ in range(2):
+        new = users[(numbers[users] < 0) & (np.diff(adjacency.indptr)[users] > 0)]
+        theirs = adjacency[new]
+        numbers[new] = np.maximum.reduceat(numbers[theirs.indices], theirs.indptr[:-1]) if len(new) else 0
+    new, old = users[numbers[users] < 0], users[numbers[users] >= 0]
+    numbers[new] = numbers[old[new % len(old)]] if len(old) else 0
+    return numbers
+
+
 def neighbourhood(adjacency: sp.csr_array, users: Ints, size: int, rng: np.random.Generator) -> Ints:
     """That many of these users, who hold most of each other's friendships."""
+    whole = adjacency.indptr.astype(np.int64), adjacency.indices
     while len(users) > size:
-        values = _diffused_noise(adjacency[users][:, users], rng)
+        values = _diffused_noise(_among(whole, users), rng)
         users = np.sort(users[np.argsort(values, kind="stable")[: max(size, len(users) // 2)]])
     return users
 
 
+def _among(pattern: Pattern, users: Ints) -> Pattern:
+    return induced(*pattern, users, False)[:2]
+
+
 def _pieces(
-    adjacency: sp.csr_array, users: Ints, size: int, rng: np.random.Generator
-) -> Iterator[tuple[Ints, Callable[[], sp.csr_array]]]:
+    pattern: Pattern, users: Ints, size: int, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Callable[[], Pattern]]]:
     """Cut these users in two again and again. Each piece comes with a way to its own adjacency."""
     if not size or len(users) <= LARGEST * size:
-        yield users, lambda: adjacency[users][:, users]
+        yield users, lambda: _among(pattern, users)
         return
-    own = adjacency[users][:, users]
+    own = _among(pattern, users)
     for half in _bisect(own, rng):
         yield from ((users[inner], among) for inner, among in _pieces(own, half, size, rng))
 
 
-def _bisect(adjacency: sp.csr_array, rng: np.random.Generator) -> list[Ints]:
+def _bisect(pattern: Pattern, rng: np.random.Generator) -> list[Ints]:
     """Sort the users by diffused noise, and cut near the middle where the fewest friendships cross."""
-    order = np.argsort(_diffused_noise(adjacency, rng), kind="stable")
+    order = np.argsort(_diffused_noise(pattern, rng), kind="stable")
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
-    onwards = np.sign(ranks[adjacency.indices] - ranks.repeat(np.diff(adjacency.indptr))).astype(np.float32)
-    opened = sp.csr_array((onwards, adjacency.indices, adjacency.indptr), adjacency.shape).sum(axis=1)
     sizes = np.arange(round(LEAST_SIDE * len(order)), round((1 - LEAST_SIDE) * len(order)))
-    crossing = (np.cumsum(opened[order], dtype=np.float64)[sizes - 1] + 1) / (sizes * (len(order) - sizes))
+    crossing = (np.cumsum(_opened(*pattern, ranks)[order])[sizes - 1] + 1) / (sizes * (len(order) - sizes))
     return [np.sort(half) for half in np.split(order, [sizes[np.argmin(crossing)]])]
 
 
-def _diffused_noise(adjacency: sp.csr_array, rng: np.random.Generator) -> Floats:
+def _diffused_noise(pattern: Pattern, rng: np.random.Generator) -> Floats:
     """Random values, averaged over friends until each community has its own."""
-    values, totals = rng.standard_normal(adjacency.shape[0], np.float32), adjacency.sum(axis=1) + INERTIA
+    values = rng.standard_normal(len(pattern[0]) - 1, np.float32)
     for _ in range(DIFFUSIONS):
-        values = (adjacency @ values + INERTIA * values) / totals
+        values = _averaged(*pattern, values)
     return values
+
+
+@kernel
+def _averaged(indptr: Ints, indices: Ints, values: Floats) -> Floats:
+    means = np.empty_like(values)
+    for user in range(len(values)):
+        total = np.float32(INERTIA) * values[user]
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            total += values[np.uint32(indices[entry])]
+        means[user] = total / np.float32(indptr[user + 1] - indptr[user] + INERTIA)
+    return means
+
+
+@kernel
+def _opened(indptr: Ints, indices: Ints, ranks: Ints) -> Ints:
+    """For each user, their friends of a higher rank less those of a lower one."""
+    opened = np.zeros(len(ranks), np.int64)
+    for user in range(len(ranks)):
+        for entry in range(indptr[user], indptr[user + 1]):
+            opened[user] += 1 if ranks[indices[entry]] > ranks[user] else -1
+    return opened

@@ -3,6 +3,7 @@
 from typing import Any
 
 from uppsne_core.data.dataset import Dataset
+from uppsne_core.io.tables import table_of
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.model_file import ModelFile
 from uppsne_core.methods.registry import method_of
@@ -10,6 +11,7 @@ from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.progress import Progress, quiet
 from uppsne_core.training.glide import LAG
 from uppsne_core.training.loop import train
+from uppsne_core.training.shards import Cluster
 from uppsne_core.training.starts import fresh_model
 from uppsne_core.training.tuning import tune
 
@@ -29,13 +31,22 @@ def is_due(model: Model[Any] | ModelFile) -> bool:
     return method_of(given.kind).free_vectors and model.drift >= given.renewal_drift
 
 
-def renewed(last: Model[Any], data: Dataset, settings: ModelSettings, progress: Progress = quiet) -> Model[Any]:
+def renewed(
+    last: Model[Any], data: Dataset, settings: ModelSettings, progress: Progress = quiet, cluster: Cluster | None = None
+) -> Model[Any]:
     """Tune and train again on the data that `last` was made from, which passed the gate, in about the same space.
 
     The vectors stay as they were for now. Their lag behind the new ones is let go night by night.
     """
     model = tuned_model(data, settings, progress, like=last)
     rounds = model.hyperparameters.rounds
-    train(model, data, settings, after_round=lambda state: progress("Renewing", len(state.losses), rounds))
-    model.tables[LAG], model.vectors = last.vectors - model.vectors, last.vectors
+    train(
+        model,
+        data,
+        settings,
+        after_round=lambda state: progress("Renewing", len(state.losses), rounds),
+        cluster=cluster,
+    )
+    model.tables[LAG] = table_of(lambda users: last.vectors[users] - model.vectors[users], *last.vectors.shape)
+    model.vectors = last.vectors
     return model

@@ -14,6 +14,7 @@ from uppsne_core.training.schedule import Schedule
 CHUNK = 128  # users who share one sample of negatives, at most
 BATCHES = 8  # in each round
 MOST_CHUNKS = 64  # in each batch
+NOBODY = np.empty(0, np.int32)
 
 
 class Group(NamedTuple):
@@ -36,11 +37,17 @@ class Round(NamedTuple):
 
 
 def plan_round(
-    given: Hyperparameters, schedule: Schedule, users: Ints, partitions: Ints, done: int, rng: np.random.Generator
+    given: Hyperparameters,
+    schedule: Schedule,
+    users: Ints,
+    partitions: Ints,
+    done: int,
+    rng: np.random.Generator,
+    beyond: Ints = NOBODY,
 ) -> Round:
-    """Rates decay linearly with the rounds `done`."""
+    """Rates decay linearly with the rounds `done`. In a shard, each user `beyond` stands for one whom it lacks."""
     due, decay = rng.random(len(schedule.effort), np.float32) < schedule.effort, 1 - done / given.rounds
-    order, groups = group(users, partitions, due, rng)
+    order, groups = group(users, partitions, due, rng, beyond)
     size = min(2 * max(1, round(len(groups) / BATCHES / 2)), MOST_CHUNKS)  # even, to share out well
     return Round(
         due,
@@ -50,15 +57,18 @@ def plan_round(
         given.negatives,
         given.user_rate * (decay * schedule.rate_scales),
         (given.block_rate, given.mu_rate) * (decay * schedule.mu_rate_scales),
-        given.mu_share(int(due.sum())),
+        given.mu_share(schedule.steps),
     )
 
 
-def group(users: Ints, partitions: Ints, due: Flags, rng: np.random.Generator) -> tuple[Ints, list[Group]]:
+def group(
+    users: Ints, partitions: Ints, due: Flags, rng: np.random.Generator, beyond: Ints = NOBODY
+) -> tuple[Ints, list[Group]]:
     """The users partition by partition, shuffled within each, and shuffled groups of those who are due."""
     sizes = np.bincount(partitions[users])
     order = rng.permutation(users)
     order = order[np.argsort(partitions[order].astype(np.min_scalar_type(len(sizes))), kind="stable")]  # a radix sort
+    order = np.append(order, beyond)
     groups, bounds = [], [0, *np.cumsum(sizes).tolist()]
     for number, (low, high) in enumerate(pairwise(bounds)):
         if low == high:

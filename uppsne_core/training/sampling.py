@@ -32,10 +32,8 @@ def rehearsal(data: Dataset, size: int, rng: np.random.Generator) -> Rehearsal:
     """About `size` users who keep most of their friends, and as large a share of those without friends."""
     connected, share = np.flatnonzero(data.graph.degrees), size / data.graph.n_users
     kept = (data.graph.degrees == 0) & (rng.random(data.graph.n_users) < share)
-    chosen = np.zeros(data.graph.n_users, bool)
-    chosen[neighbourhood(data.graph.matrix(), connected, round(share * len(connected)), rng)] = True
-    links = data.links()
-    links = links.take(chosen[links.sources] & chosen[links.targets])
+    chosen = neighbourhood(data.graph.pattern(), connected, round(share * len(connected)), rng)
+    links = Links.of(data.graph.among(chosen)).renumbered(chosen)
     kept |= links.degrees(len(kept)) > 0
     links, n_users = links.renumbered((np.cumsum(kept) - 1).astype(np.int32)), int(kept.sum())
 

@@ -14,13 +14,15 @@ class Schedule(NamedTuple):
     mean: float  # of that, over the users who take steps
     effort: Floats  # each user's chance of a step in a round
     rate_scales: Floats  # of each user's learning rate
+    steps: int  # in a round, on average
 
     @classmethod
     def of(cls, staleness: Floats, members: Flags, given: Hyperparameters) -> "Schedule":
         served = np.where(members & (staleness >= given.least_staleness), staleness, 0)
         mean = float(served[members].mean()) if members.any() else 0.0
         load = np.minimum(1, served + given.shared_staleness * mean) * members
-        return cls(served, mean, np.minimum(1, given.steps_per_staleness * load), np.sqrt(load))
+        effort = np.minimum(1, given.steps_per_staleness * load)
+        return cls(served, mean, effort, np.sqrt(load), round(effort.sum(dtype=np.float64)))
 
     @property
     def mu_rate_scales(self) -> MuRates:

@@ -3,24 +3,25 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Floats, Ints, blocks, take_rows
+from uppsne_core.compiled.jit import kernel
+from uppsne_core.compiled.threads import Runner, open_runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
-from uppsne_core.methods.interface import Runner, first_squares
+from uppsne_core.io.tables import carried_over
+from uppsne_core.methods.interface import first_squares
 from uppsne_core.methods.model import Model, ProfileMap
 from uppsne_core.methods.registry import method_of
 from uppsne_core.methods.settings import OVERRIDES, ModelSettings
 from uppsne_core.methods.trials import Changes
 from uppsne_core.training.glide import LAG
-from uppsne_core.training.threads import open_runner
 
 
 def fresh_model(
     data: Dataset, settings: ModelSettings, changes: Changes | None = None, like: Model[Any] | None = None
 ) -> Model[Any]:
-    with open_runner(settings) as runner:
+    with open_runner(settings.threads) as runner:
         given = settings.hyperparameters(changes)
         return method_of(settings.kind).start(data, given, settings.dimensions, settings.seed, runner, like)
 
@@ -40,14 +41,14 @@ def continued_model(
         ProfileMap(data.encoder, take_rows(last.map.mu, heirs), last.map.amplitudes),
         last.block,
         np.maximum(take_rows(last.mu_squares, places), first_squares(given)),
-        take_rows(last.vectors, last_rows),
-        {name: take_rows(table, last_rows) for name, table in last.tables.items()},
+        carried_over(last.vectors, last_rows),
+        {name: carried_over(table, last_rows) for name, table in last.tables.items()},
         np.where(stayed, np.minimum(staleness, 1), 1).astype(np.float32),
         last.tuning,
         last.drift,
         last.ranker,
     )
-    with open_runner(settings) as runner:
+    with open_runner(settings.threads) as runner:
         restart(model, data, ~stayed, runner)
     return model
 
@@ -57,19 +58,25 @@ def restart(model: Model[Any], data: Dataset, chosen: Flags, runner: Runner) -> 
     users = np.flatnonzero(chosen)
     for block in blocks(len(users)):
         model.vectors[users[block]] = model.map(data.profiles[users[block]])
-    if LAG in model.tables:
-        model.tables[LAG][users] = 0
+        if LAG in model.tables:
+            model.tables[LAG][users[block]] = np.zeros((len(users[block]), model.vectors.shape[1]), np.float32)
     method_of(model.kind).restart(model, data, chosen, runner)
 
 
+@kernel
 def _friend_change(last: Graph, graph: Graph, last_rows: Ints) -> Floats:
     """The share of each user's friendship weight that came or went."""
-    stayed = np.flatnonzero(last_rows >= 0)
-    carry = sp.csr_array(
-        (np.ones(len(stayed), np.float32), (stayed, last_rows[stayed])), shape=(graph.n_users, last.n_users)
-    )
-    before, now = carry @ last.matrix(), graph.matrix()
-    kept = (before @ carry.T).minimum(now).sum(axis=1)
-    larger = np.maximum(before.sum(axis=1), now.sum(axis=1))
-    change: Floats = (larger - kept) / np.maximum(larger, 1e-12)
+    change, weights = np.ones(len(last_rows), np.float32), np.zeros(len(last.indptr), np.float32)  # the last is for -1
+    for user, row in enumerate(last_rows):
+        if row >= 0:
+            before, now, kept = 0.0, 0.0, 0.0
+            for entry in range(last.indptr[row], last.indptr[row + 1]):
+                weights[last.indices[entry]] = last.weights[entry] if len(last.weights) else 1
+                before += weights[last.indices[entry]]
+            for entry in range(graph.indptr[user], graph.indptr[user + 1]):
+                weight = graph.weights[entry] if len(graph.weights) else 1
+                now, kept = now + weight, kept + min(weight, weights[last_rows[graph.indices[entry]]])
+            for entry in range(last.indptr[row], last.indptr[row + 1]):
+                weights[last.indices[entry]] = 0
+            change[user] = (max(before, now) - kept) / max(before, now, 1e-12)
     return change

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from uppsne_core.arrays import Floats
+from uppsne_core.arrays import Rows
+from uppsne_core.compiled.threads import open_runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.evaluation.crowds import searchable
 from uppsne_core.evaluation.neighbours import by_cosine
@@ -21,7 +22,6 @@ from uppsne_core.ranking.weights import Weights
 from uppsne_core.training.loop import train
 from uppsne_core.training.sampling import Rehearsal, rehearsal
 from uppsne_core.training.starts import fresh_model
-from uppsne_core.training.threads import open_runner
 
 FEWEST_QUERIES = 400  # fewer are too noisy to choose by
 CLEAR = 1.5  # standard errors, by which a change must win
@@ -43,12 +43,13 @@ def tune(data: Dataset, settings: ModelSettings, progress: Progress = quiet) -> 
     The ranker is fitted to the winner's vectors, which never saw the hidden links.
     """
     method, n_users = method_of(settings.kind), data.graph.n_users
+    start = Weights.default(n_users, data.graph.n_friendships)
     if not settings.tune:
-        return Tuning(skipped="it is switched off"), Weights()
+        return Tuning(skipped="it is switched off"), start
     size = int(min(n_users, LARGEST_SAMPLE, 0.8 * budget(n_users) / (1 + FOR_FINISHES)))
     held = rehearsal(data, size, np.random.default_rng([settings.seed, 1])) if data.graph.n_friendships else None
     if held is None or len(held.friends.queries) < FEWEST_QUERIES:
-        return Tuning(skipped="there are too few friendships to tell settings apart"), Weights()
+        return Tuning(skipped="there are too few friendships to tell settings apart"), start
 
     search, defaults = Search(held), method.defaults(held.data)
     first, size = settings.hyperparameters(defaults), held.data.graph.n_users
@@ -70,14 +71,12 @@ def tune(data: Dataset, settings: ModelSettings, progress: Progress = quiet) -> 
             left -= size * length
             if search.wins(changes, (model := trained(changes)).vectors):
                 best, left = model, left - longer_at_last
-    with open_runner(settings) as runner:
+    with open_runner(settings.threads) as runner:
         finish = method.finisher(best, held.data, runner, remember=True)
         _try_finishes(search, best, finish, method.finishes(data))
         finish(best.hyperparameters.model_copy(update=search.tuning.chosen))
     scene = Scene(held.data.graph, best.vectors, searchable(best.vectors, held.data))
-    ranker = fitted(
-        Weights(), [(scene.candidates(task.queries), task.wanted) for task in (held.friends, held.newcomers)]
-    )
+    ranker = fitted(start, [(scene.candidates(task.queries), task.wanted) for task in (held.friends, held.newcomers)])
     progress("Tuning", len(search.tuning.trials), len(search.tuning.trials))
     return search.tuning, ranker
 
@@ -92,7 +91,7 @@ class Search:
         self._best: list[Scores] = []
         self.tuning = Tuning(users=held.data.graph.n_users, queries=sum(len(task.queries) for task, _ in self._tasks))
 
-    def wins(self, changes: Changes, vectors: Floats) -> bool:
+    def wins(self, changes: Changes, vectors: Rows) -> bool:
         recalls, scores = zip(*(_score(task, vectors) for task, _ in self._tasks), strict=True)
         trial = Trial(changes=changes, friends=recalls[0], newcomers=recalls[1] if len(recalls) > 1 else None)
         if self._best:
@@ -107,7 +106,7 @@ class Search:
         return trial.won
 
 
-def _score(task: Task, vectors: Floats) -> tuple[float, Scores]:
+def _score(task: Task, vectors: Rows) -> tuple[float, Scores]:
     hits = task.hits(by_cosine(vectors), len(PLACE_WORTH))
     return float(task.share(hits[:, :TOP].sum(axis=1)).mean()), task.share(hits @ PLACE_WORTH)
 

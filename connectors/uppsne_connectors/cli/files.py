@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from uppsne_connectors.cli.context import Accept, Json, Replace, Top, connect
+from uppsne_connectors.cli.context import Accept, Cluster, Json, Replace, Top, connect
 from uppsne_connectors.cli.reading import Edges, Users, reads_files
 from uppsne_connectors.cli.terminal import console, errors, print_json, print_summary, print_table, progress_bars
 from uppsne_connectors.files.options import FileOptions
@@ -38,11 +38,13 @@ def embed(
     threads: Annotated[int | None, Option(help="By default, all cores.")] = None,
     tune: Annotated[bool, Option(help="Choose the hyperparameters on a hold-out of this data.")] = True,
     state: Annotated[str | None, Option(help="A folder that lets each run continue from the last.")] = None,
+    cluster: Cluster = None,
     accept: Accept = False,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Learn vectors from files, with no database."""
+    from uppsne_connectors.cluster import DaskWorkers
     from uppsne_connectors.files.sink import FileSink, check_output
     from uppsne_connectors.files.source import FileSource
     from uppsne_core.pipeline.job import Job
@@ -58,6 +60,7 @@ def embed(
     with TemporaryDirectory(prefix="uppsne-") as scratch, progress_bars() as progress:
         source = FileSource(users, edges, options, exclude)
         job = Job(Store(state or scratch), source, FileSink(out, inputs), settings, progress=progress)
+        job.workers = DaskWorkers(cluster) if cluster else None
         manifest = run_job(job, Options(accept=accept, replace=replace))
         if recommend:
             from uppsne_core.pipeline.lists import write_lists

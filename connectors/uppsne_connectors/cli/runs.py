@@ -10,7 +10,9 @@ from uppsne_connectors.cli.context import (
     DEFAULT_CONFIG,
     Accept,
     Adopt,
+    Cluster,
     ConfigFile,
+    Json,
     Replace,
     State,
     configured_job,
@@ -31,17 +33,20 @@ def run(
     accept: Accept = False,
     replace: Replace = False,
     adopt: Adopt = False,
+    cluster: Cluster = None,
+    as_json: Json = False,
 ) -> None:
     """Read the graph, train, check the vectors and write them back."""
-    _run(config, Options(dry_run=dry_run, accept=accept, replace=replace, adopt=adopt))
+    _run(config, Options(dry_run=dry_run, accept=accept, replace=replace, adopt=adopt), as_json, cluster)
 
 
 def rollback(
     to: Annotated[str, Argument(metavar="[RUN]", help="By default, the run before the current one.")] = "previous",
     config: ConfigFile = DEFAULT_CONFIG,
+    as_json: Json = False,
 ) -> None:
     """Restore an earlier run's vectors and model."""
-    _run(config, Options(rollback=to))
+    _run(config, Options(rollback=to), as_json)
 
 
 def accept(
@@ -73,7 +78,7 @@ def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: 
     )
     in_database, in_folder = costs.written_bytes(size, job.model)
     estimates = {
-        "time on two cores": str(timedelta(seconds=round(costs.seconds(size, job.model)))),
+        "time on two cores": str(timedelta(seconds=size.seconds or 0)),
         "peak memory": f"{size.memory / 1e6:,.0f} MB",
         "written to Neo4j": f"{in_database / 1e6:,.1f} MB",
         "written to the state folder": f"{in_folder / 1e6:,.1f} MB",
@@ -137,9 +142,9 @@ def report(
     console.print(f"Wrote {out}")
 
 
-def _run(config: Path, options: Options) -> None:
+def _run(config: Path, options: Options, as_json: bool, cluster: str | None = None) -> None:
     from uppsne_core.pipeline.runner import run_job
 
-    with configured_job(config) as job:
+    with configured_job(config, cluster) as job:
         manifest = run_job(job, options)
-    print_summary(manifest)
+    print_summary(manifest, as_json)

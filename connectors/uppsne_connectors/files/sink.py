@@ -29,6 +29,8 @@ def check_output(path: Path, option: str, others: Sequence[Path] = ()) -> None:
 class FileSink:
     """With no path, the vectors stay in the state folder."""
 
+    seconds_each = 5e-6
+
     def __init__(self, path: Path | None, inputs: Sequence[Path] = ()) -> None:
         self._path, self._inputs = path, inputs
 
@@ -39,7 +41,7 @@ class FileSink:
         if self._path:
             check_output(self._path, "--out", self._inputs)
 
-    def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
+    def publish(self, publication: Publication, ledger: object, progress: Progress) -> PublishFigures:
         if self._path:
             write_vectors(self._path, publication)
         return PublishFigures(written=len(publication.keys))

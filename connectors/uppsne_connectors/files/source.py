@@ -17,7 +17,7 @@ from uppsne_connectors.files.options import FileOptions
 from uppsne_core.arrays import blocks
 from uppsne_core.data.keys import as_keys, check_unique
 from uppsne_core.data.links import Links
-from uppsne_core.data.profiles.table import Reading, value_table
+from uppsne_core.data.profiles.table import Reading, arrow_columns, value_table
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import Size
 from uppsne_core.pipeline.protocols import Users
@@ -69,6 +69,7 @@ class FileSource:
         self._users, self._edges, self._excluded, self.options = users, edges, excluded, options
         self.identity = json.dumps([str(users.resolve()), edges and str(edges.resolve()), asdict(options)])
         self.names: list[str] = []
+        self._keys: pa.Array | None = None
         self.skipped: dict[str, int] = {}
         self.reading, self.directed = Reading(options.categories, options.text), options.directed
 
@@ -99,7 +100,7 @@ class FileSource:
         sample = (
             attributes.take(list(range(0, len(keys), -(-len(keys) // 2000)))) if attributes.num_columns else attributes
         )
-        values = len(value_table(sample.to_pydict(), self.reading)) * len(keys) // max(len(sample), 1)
+        values = len(value_table(arrow_columns(sample), self.reading)) * len(keys) // max(len(sample), 1)
         edges = 0
         next(self.exclusions(), None)
         if path := self._edges:
@@ -109,13 +110,16 @@ class FileSource:
 
     def users(self) -> Iterator[Users]:
         keys, attributes = self.table
-        return (Users(keys[block], attributes[block].to_pydict()) for block in blocks(len(keys)))
+        yield from (Users(keys[block], arrow_columns(attributes[block])) for block in blocks(len(keys), 1 << 16))
+        self.keys()
+        del self.table  # the later stages need the memory
 
     def friendships(self) -> Iterator[pa.Table]:
         return self.edges_in(self._edges) if self._edges else iter(())
 
     def keys(self) -> pa.Array:
-        return self.table[0]
+        self._keys = self.table[0] if self._keys is None else self._keys
+        return self._keys
 
     def exclusions(self) -> Iterator[pa.Table]:
         return (
@@ -145,11 +149,11 @@ class FileSource:
 
     def numbered(self, path: Path | None = None) -> tuple[Links, int]:
         """The friendships in a file by the users' rows, and how many edges name an unknown user."""
-        return number_friendships(self.edges_in(path) if path else self.friendships(), self.table[0], self.directed)
+        return number_friendships(self.edges_in(path) if path else self.friendships(), self.keys(), self.directed)
 
     def _edge_keys(self, column: pa.Array, path: Path) -> pa.Array:
         keys = as_keys(column, f"The keys in {path}")
-        if pa.types.is_large_string(keys.type) and pa.types.is_integer(self.table[0].type):
+        if pa.types.is_large_string(keys.type) and pa.types.is_integer(self.keys().type):
             return pc.replace_substring_regex(keys, r"\.0$", "")  # as pandas saves integers beside a missing value
         return keys
 

@@ -1,5 +1,6 @@
 """The job that a config file describes."""
 
+from uppsne_connectors.cluster import DaskWorkers
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.sink import Neo4jSink
@@ -10,4 +11,5 @@ from uppsne_core.progress import Progress, quiet
 
 def neo4j_job(config: Config, database: Database, progress: Progress = quiet) -> Job:
     source, sink = Neo4jSource(database, config.graph), Neo4jSink(database, config)
-    return Job(config.store(), source, sink, config.model, config.gate, config.state.keep_runs, progress)
+    workers = DaskWorkers(config.cluster.address) if config.cluster.address else None
+    return Job(config.store(), source, sink, config.model, config.gate, config.state.keep_runs, progress, workers)

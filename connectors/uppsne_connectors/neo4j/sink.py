@@ -17,6 +17,7 @@ from uppsne_core.data.keys import as_keys, rows_of
 from uppsne_core.errors import InputError, TransientError
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import PublishFigures, VerifyFigures
+from uppsne_core.pipeline.ledger import Ledger
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.protocols import Holding, Publication
 from uppsne_core.pipeline.states import committed
@@ -26,6 +27,8 @@ CHEAP_SCAN = 10, 1_000_000  # all nodes are searched each night if they are at m
 
 
 class Neo4jSink:
+    seconds_each = 300e-6
+
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self._config, self._names = database, config, Names(config.graph, config.output)
 
@@ -46,7 +49,7 @@ class Neo4jSink:
         if self._config.output.signup:
             signup.refuse_unservable(self._config)
 
-    def publish(self, publication: Publication, progress: Progress) -> PublishFigures:
+    def publish(self, publication: Publication, ledger: Callable[[], Ledger], progress: Progress) -> PublishFigures:
         database, names, run = self._database, self._names, publication.run
         place, address = self._place()
         if place != run.place or run.address not in (None, address):
@@ -62,7 +65,7 @@ class Neo4jSink:
         belongs = f"coalesce(u:{names.label} AND {names.lineage} = $lineage AND {names.counts}, false)"
         cleared = vectors.clear(self._nodes_to_search(publication), f"NOT {belongs}", lineage=run.lineage)
         format1.move_index(database, names, vectors, run.model.dimensions)
-        written = vectors.update(publication, progress)
+        written = vectors.update(publication, ledger(), progress)
         build_index(database, names, run.model.dimensions, progress)
         format1.remove_label(names, vectors)
         if self._config.output.signup:
@@ -72,6 +75,7 @@ class Neo4jSink:
         claim.note(status="complete", **_ranker_fields(publication))
         return PublishFigures(
             written=written,
+            read=vectors.read,
             cleared=cleared,
             searchable=int(publication.searchable.sum()),
             locked=vectors.writer.locked,

@@ -1,7 +1,9 @@
-"""Users and friendships from Neo4j, in pages along the key's index. Each page is one record, as records are costly."""
+"""Users and friendships from Neo4j."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
+from datetime import date
+from functools import cached_property
 from itertools import chain
 from statistics import mode
 from typing import Any
@@ -11,10 +13,10 @@ import pyarrow as pa
 
 from uppsne_connectors.config import GraphSettings
 from uppsne_connectors.neo4j.database import Database
-from uppsne_connectors.neo4j.faults import TooLarge
 from uppsne_connectors.neo4j.names import LARGEST_WEIGHT, GraphNames, also, quoted
-from uppsne_connectors.neo4j.preflight import KeyCounts, are_few, check_exclusions, check_graph, count_keys
-from uppsne_connectors.neo4j.values import Guard, is_odd, read_values
+from uppsne_connectors.neo4j.pages import Ask, Page, Pages
+from uppsne_connectors.neo4j.preflight import are_few, check_exclusions, check_graph, count_keys
+from uppsne_connectors.neo4j.values import Guard, dates_as_text, is_odd, may_be_odd, read_values
 from uppsne_core.arrays import Floats
 from uppsne_core.data.keys import as_keys, rows_of
 from uppsne_core.data.profiles.table import Reading, value_table
@@ -22,8 +24,6 @@ from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import Size
 from uppsne_core.pipeline.protocols import Users
 
-FIRST_PAGE, LARGEST_PAGE = 500, 20_000  # users
-PAGE_ITEMS = 150_000  # values or friendships that a page aims for
 SAMPLE = 2000
 LATER_SETTINGS = {
     "text",
@@ -61,23 +61,45 @@ class Neo4jSource:
                 raise InputError(
                     f"Attribute {name!r} holds mostly bytes, or dates outside the years 1 to 9999. Leave it out."
                 )
-        values = len(value_table(self._columns(sample), self.reading))
+        values = len(value_table(self._usable(list(map(list, zip(*sample, strict=True)))), self.reading))
         self.skipped.clear()
         return Size(users=users, friendships=round(edges * share), values=round(values * users / max(len(sample), 1)))
 
     def users(self) -> Iterator[Users]:
-        counts = self._key_counts
+        counts = count_keys(self._database, names := self._names)
+        self._key_type, dated = counts.type, set[str]()
         if unusable := counts.total - counts.usable:
             self.skipped["users without a usable key"] = unusable
-        for keys, profiles in self._pages(counts.type, "WITH me AS u, key", self._profile):
-            first = dict(zip(reversed(keys), reversed(profiles), strict=True))
-            if repeated := len(keys) - len(first):
-                self.skipped["users with another's key"] += repeated
-            yield Users(as_keys(list(first), "Keys"), self._columns(list(first.values())))
+
+        def page(ask: Ask) -> Page:
+            def read(guard: Guard) -> list[Any]:
+                values = [
+                    dates_as_text(value) if name in dated and guard is str else guard(value)
+                    for name, value in names.values.items()
+                ]
+                keys, profiles = ask(f"RETURN collect(u.{names.key}), collect([{', '.join(values)}])")
+                first = dict(zip(keys, profiles, strict=True))
+                return [len(keys), list(first), *map(list, zip(*first.values(), strict=True))]
+
+            found, keys, *columns = read_values(read)
+            for name, column in zip(names.values, columns, strict=False):
+                if name not in self._graph.text and date in map(type, column[:200]):
+                    dated.add(name)
+            return (found, keys, columns), found * len(columns)
+
+        for found, keys, columns in self._pages().read(page):
+            if found > len(keys):
+                self.skipped["users with another's key"] += found - len(keys)
+            if keys:
+                yield Users(as_keys(keys, "Keys"), self._usable(columns))
 
     def keys(self) -> pa.Array:
-        pages = self._pages(self._key_counts.type, "", lambda guard: "''")
-        return as_keys(list(dict.fromkeys(key for keys, _ in pages for key in keys)), "Keys")
+        keys = [
+            key
+            for page in self._pages().read(lambda ask: (ask(f"RETURN collect(u.{self._names.key})")[0], 0))
+            for key in page
+        ]
+        return as_keys(keys, "Keys").unique()
 
     def friendships(self) -> Iterator[pa.Table]:
         names, weight, total, bad = self._names, self._graph.weight, 0, 0
@@ -111,10 +133,10 @@ class Neo4jSource:
 
     def stored_vectors(self, name: str, keys: pa.Array) -> Floats:
         """What these users hold in any property, with zeros where that is not a finite list of the usual length."""
-        held, parts = f"me.{quoted(name)}", list[tuple[Any, Any]]()
+        held, parts = f"u.{quoted(name)}", list[tuple[Any, Any]]()
         is_numbers = f"{held} IS :: LIST<FLOAT> OR {held} IS :: LIST<INTEGER>"
         listed = f"coalesce(CASE WHEN {is_numbers} THEN toFloatList({held}) END, [])"
-        for found, lists in self._pages(self._key_counts.type, "", lambda guard: listed):
+        for found, lists in self._lists(listed):
             parts += zip(
                 rows_of(as_keys(found, "Keys"), keys), (np.array(each, np.float32) for each in lists), strict=True
             )
@@ -126,17 +148,29 @@ class Neo4jSource:
             vectors[row] = vector if len(vector) == vectors.shape[1] else 0
         return vectors
 
-    @property
-    def _key_counts(self) -> KeyCounts:
-        return count_keys(self._database, self._names)
+    @cached_property
+    def _key_type(self) -> str:
+        return count_keys(self._database, self._names).type
+
+    def _pages(self) -> Pages:
+        return Pages(self._database, self._names, self._key_type)
+
+    def _lists(self, listed: str, user: str = "u") -> Iterator[list[Any]]:
+        """Keys, and a list for each of those users."""
+
+        def page(ask: Ask) -> Page:
+            keys, lists = found = ask(f"WITH u AS {user} RETURN collect({user}.{self._names.key}), collect({listed})")
+            return found, len(keys) + sum(map(len, lists))
+
+        return (found for found in self._pages().read(page) if found[0])
 
     def _links(self, types: str, condition: str, value: str = "") -> Iterator[tuple[pa.Table, list[Any]]]:
         """The ends of the relationships `r` between users, and a value of each."""
-        names, key_type = self._names, self._key_counts.type
+        names, key_type = self._names, self._key_type
         member = f"[u.{names.key}, {value}]" if value else f"u.{names.key}"
         passes = f"u.{names.key} IS :: {key_type} NOT NULL{also(names.counts, condition)}"
         linked = f"[(me)-[r:{types}]->(u:{names.label}) WHERE {passes} | {member}]"
-        for keys, lists in self._pages(key_type, "", lambda guard: linked):
+        for keys, lists in self._lists(linked, "me"):
             sources = as_keys(keys, "Keys").take(np.repeat(np.arange(len(keys)), list(map(len, lists))))
             found = list(chain.from_iterable(lists))
             targets, values = ([pair[0] for pair in found], [pair[1] for pair in found]) if value else (found, [])
@@ -145,41 +179,10 @@ class Neo4jSource:
     def _profile(self, guard: Guard) -> str:
         return f"[{', '.join(map(guard, self._names.values.values()))}]"
 
-    def _columns(self, profiles: list[list[Any]]) -> dict[str, Any]:
-        columns = {}
-        for place, name in enumerate(self._names.values):
-            column = columns[name] = [row[place] for row in profiles]
-            for row in (row for row, value in enumerate(column) if is_odd(value)):
+    def _usable(self, columns: list[list[Any]]) -> dict[str, Any]:
+        for name, column in zip(self._names.values, columns, strict=False):
+            for row in (row for row, value in enumerate(column) if is_odd(value)) if may_be_odd(column) else ():
                 rest = [member for member in column[row] if not is_odd(member)] if type(column[row]) is list else None
                 column[row] = rest
                 self.skipped[f"unusable values of {name}"] += 1
-        return columns
-
-    def _pages(self, key_type: str, rename: str, item: Callable[[Guard], str]) -> Iterator[tuple[list[Any], list[Any]]]:
-        """Keys, and a list for each of those users. `item` is about `me`."""
-        names, key = self._names, f"u.{self._names.key}"
-        last: Any = "" if key_type == "STRING" else -(2**63)
-        comparison, size, largest = ">=", FIRST_PAGE, LARGEST_PAGE
-
-        def read(guard: Guard) -> list[Any]:
-            records = self._database.read(
-                f"MATCH (u:{names.label}) WHERE {names.counts} AND {key} {comparison} $last "
-                f"WITH u AS me, {key} AS key ORDER BY key LIMIT $size {rename} "
-                f"RETURN collect(key), collect({item(guard)})",
-                last=last,
-                size=size,
-            )
-            return list(records[0])
-
-        while last is not None:
-            try:
-                keys, lists = read_values(read) if rename else read(str)  # only profiles can hold odd values
-            except TooLarge:
-                if size == 1:
-                    raise
-                size = largest = size // 2
-                continue
-            if rows := [row for row, found in enumerate(keys) if type(found) is not float]:  # which sort among integers
-                yield [keys[row] for row in rows], [lists[row] for row in rows]
-            last, comparison = keys[-1] if len(keys) == size else None, ">"
-            size = max(1, min(largest, 4 * size, size * PAGE_ITEMS // max(sum(map(len, lists)), 1)))
+        return dict(zip(self._names.values, columns, strict=False))

@@ -1,6 +1,7 @@
 """Property values as Python has them. Some that Neo4j can store, the driver or Python cannot."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from neo4j import time
@@ -8,6 +9,7 @@ from neo4j.exceptions import BrokenRecordError
 
 Guard = Callable[[str], str]  # from a Cypher expression to one for the same value
 MONTH_SECONDS = 2_629_800
+PLAIN = {str, int, float, bool, type(None)}
 
 
 def native(value: Any) -> Any:
@@ -15,7 +17,7 @@ def native(value: Any) -> Any:
     if (kind := type(value)) in (str, int):
         return value
     if kind is list:
-        return [native(member) for member in value]
+        return [native(member) for member in value] if may_be_odd(value) else value
     if kind in (time.Date, time.DateTime):
         if value.year < 1:  # the driver has a date of its own for the last day of year 0
             raise BrokenRecordError("A value cannot be read.")
@@ -27,6 +29,20 @@ def native(value: Any) -> Any:
     if kind.__name__ == "BrokenHydrationObject":  # inside a list, the Rust extension hands it on instead of raising
         raise BrokenRecordError("A value cannot be read.")
     return value
+
+
+def may_be_odd(values: list[Any]) -> bool:
+    """False if all are plain, or lists of plain values, which is much quicker to see than to look at each."""
+    if (kinds := set(map(type, values))) <= PLAIN:
+        return False
+    members = chain.from_iterable(value for value in values if type(value) is list)
+    return not (kinds <= {*PLAIN, list} and set(map(type, members)) <= PLAIN)
+
+
+def dates_as_text(x: str) -> str:
+    """Which is read as the same day, and which the driver unpacks ten times as fast."""
+    text = f"CASE WHEN 1000 <= {x}.year <= 9999 THEN toString(date({x})) ELSE {x} END"
+    return f"CASE WHEN {x} IS :: DATE | LOCAL DATETIME | ZONED DATETIME THEN {text} ELSE {x} END"
 
 
 def is_odd(value: Any) -> bool:

@@ -1,19 +1,22 @@
 """Reading, writing and clearing the vectors on user nodes."""
 
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uppsne_connectors.neo4j.database import Batcher, Database
-from uppsne_connectors.neo4j.names import Names
+from uppsne_connectors.neo4j.faults import QueryError
+from uppsne_connectors.neo4j.names import Names, also
+from uppsne_connectors.neo4j.overlap import READERS, in_order
 from uppsne_connectors.neo4j.writer import Writer
-from uppsne_core.arrays import Flags, Floats, row_dots
+from uppsne_core.arrays import Flags, Floats, Ints, blocks, row_dots
+from uppsne_core.pipeline.ledger import TOLERANCE, Ledger, probes
 from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.progress import Progress, log
 
-BATCH = 2000
+BATCH, CHECKED = 2000, 10_000  # users who are read at once, and who are checked on the server
 WRITERS = 2  # one packs a batch while the server stores the other's
 SIGNUP = "signup"  # stands for the run in the stamp of a vector made in Cypher
 SWEEP_PAGE = 100_000
@@ -35,7 +38,9 @@ class Held(NamedTuple):
 class VectorStore:
     def __init__(self, database: Database, names: Names, writer: Writer, other_lineages: list[str]) -> None:
         self._database, self._names, self.writer, self._reads = database, names, writer, Batcher(BATCH)
-        self._each_user = f"UNWIND range(0, size($keys) - 1) AS i MATCH (u:{names.label} {{{names.key}: $keys[i]}})"
+        self._checks, self.read = Batcher(CHECKED), 0
+        user = f"MATCH (u:{names.label}) WHERE u.{names.key} = $keys[i]{also(names.counts)}"
+        self._each_user = f"UNWIND range(0, size($keys) - 1) AS i {user} WITH i, u"
         self._is_taken, self._fixed = f"coalesce({names.lineage} IN $others, false)", {"others": other_lineages}
         self._foreign: list[Any] = []
 
@@ -43,26 +48,27 @@ class VectorStore:
     def held_by_others(self) -> int:
         return len(self._foreign)
 
-    def update(self, publication: Publication, progress: Progress) -> int:
+    def update(self, publication: Publication, ledger: Ledger, progress: Progress) -> int:
         """Write each vector that is missing or has moved, and return how many were.
 
         The comparison is with what the node really holds, so drift cannot add up and no damage goes unseen.
         """
         total, writers, written = len(publication.keys), 1 if self.writer.per_second else WRITERS, 0
-        pending: deque[tuple[int, Future[int]]] = deque()
-        pool = ThreadPoolExecutor(writers)
-        try:
-            for batch, held in self._reads.each(total, lambda batch: self._read(publication, batch)):
-                pending.append((batch.stop, pool.submit(self._mend, publication, batch, held)))
-                while len(pending) > (writers if batch.stop < total else 0):
-                    done, result = pending.popleft()
-                    written += result.result()
-                    progress("Writing vectors", done, total)
-        except BaseException:
-            self.writer.abandoned = True  # or under a low rate limit, Ctrl-C would wait minutes for the pending batches
-            raise
-        finally:
-            pool.shutdown()
+
+        def mend(users: Ints) -> int:
+            wanted = publication.vectors[users]
+            return sum(
+                self._reads.run(len(users), lambda part: self._mend(publication, ledger, users[part], wanted[part]))
+            )
+
+        doubts = in_order(partial(self._doubtful, publication, ledger), blocks(total, CHECKED), READERS)
+        doubtful = np.concatenate(list(doubts))
+        self.read, batches = len(doubtful), [doubtful[batch] for batch in blocks(len(doubtful), BATCH)]
+        with closing(in_order(mend, batches, writers, self.writer.abandon)) as counts:
+            for users, count in zip(batches, counts, strict=True):
+                written += count
+                progress("Writing vectors", int(users[-1]) + 1, total)
+        progress("Writing vectors", total, total)
         if self._foreign:
             cause = f"{self._names.vector_name!r} holds data that this output did not write"
             log.warning(
@@ -97,11 +103,45 @@ class VectorStore:
                 break
         return changed
 
-    def _read(self, publication: Publication, batch: slice) -> Held:
-        names, keys, width = self._names, publication.keys[batch].to_pylist(), publication.vectors.shape[1]
+    def _doubtful(self, publication: Publication, ledger: Ledger, block: slice) -> Ints:
+        """The users of a block who may not hold what the ledger says, or for whom that may not be near enough."""
+        names, near = self._names, ledger.slack[block] ** 2 <= 2 * (1 - publication.same_above)
+        users, stamp = np.flatnonzero(near) + block.start, f"u.{names.stamp}"
+
+        def matches(vector: str, place: int) -> str:
+            return (
+                f"CASE WHEN {vector} IS :: LIST<FLOAT NOT NULL> THEN CASE size({vector}) WHEN $width THEN "
+                f"abs(vector.similarity.euclidean({vector}, $probe{place}) - $prints{place}[i]) < {TOLERANCE} END END"
+            )
+
+        query = (
+            f"{self._each_user} WHERE NOT coalesce({stamp} STARTS WITH $lineage AND {stamp} <> $lineage + '{SIGNUP}' "
+            f"AND (u.{names.indexed} IS NOT NULL) = $searchable[i] AND {matches(f'u.{names.vector}', 0)} "
+            f"AND {matches(f'coalesce(u.{names.indexed}, u.{names.vector})', 1)}, false) RETURN collect(i)"
+        )
+        fixed: dict[str, Any] = {"lineage": f"{publication.run.lineage}/", "width": publication.vectors.shape[1]}
+        fixed |= {f"probe{place}": probe.tolist() for place, probe in enumerate(probes(fixed["width"]))}
+
+        def differing(part: slice) -> Ints:
+            own: Ints = users[part]
+            columns = {
+                "keys": publication.keys.take(own).to_pylist(),
+                "searchable": publication.searchable[own].tolist(),
+            }
+            columns |= {f"prints{place}": ledger.prints[own, place].tolist() for place in range(2)}
+            try:
+                return np.take(own, np.array(self._database.value(query, **fixed, **columns), int))
+            except QueryError:  # a vector that holds NaN fails the whole query
+                return own
+
+        found = [np.flatnonzero(~near) + block.start, *self._checks.run(len(users), differing)]
+        return np.unique(np.concatenate(found))
+
+    def _read(self, publication: Publication, keys: list[Any]) -> Held:
+        names, width = self._names, publication.vectors.shape[1]
         stamp, vector, indexed = (f"u.{name}" for name in (names.stamp, names.vector, names.indexed))
         rows = self._database.value(
-            f"{self._each_user} WHERE {names.counts} RETURN collect([i, true, {self._is_taken}, "
+            f"{self._each_user} RETURN collect([i, true, {self._is_taken}, "
             f"{names.lineage} = $lineage AND {stamp} <> $lineage + '/{SIGNUP}', "
             f"{stamp} IS NULL AND {vector} IS NOT NULL, {indexed} IS NOT NULL, {indexed} = {vector}, "
             f"CASE WHEN {vector} IS :: LIST<FLOAT NOT NULL> THEN {vector} END])",
@@ -116,10 +156,10 @@ class VectorStore:
             vectors[[row[0] for row in whole]] = np.clip([row[-1] for row in whole], -2, 2)
         return Held._make([*flags.T, vectors])
 
-    def _mend(self, publication: Publication, batch: slice, held: Held) -> int:
-        """Bring a batch from what it holds to what is published, and return how many vectors that took."""
-        keys = publication.keys[batch].to_numpy(zero_copy_only=False)
-        wanted, searchable = publication.vectors[batch], publication.searchable[batch]
+    def _mend(self, publication: Publication, ledger: Ledger, users: Ints, wanted: Floats) -> int:
+        """Bring these users from what they hold to what is published, and return how many vectors that took."""
+        keys, searchable = publication.keys.take(users).to_numpy(zero_copy_only=False), publication.searchable[users]
+        held = self._read(publication, keys.tolist())
         # For unit vectors |a − b|² = 2 − 2 cos. The distance also shows a wrong length, and is exactly 0 for equals.
         distances = row_dots(held.vectors - wanted, held.vectors - wanted)
         is_unit = np.abs(row_dots(held.vectors, held.vectors) - 1) < 1e-3
@@ -129,6 +169,7 @@ class VectorStore:
         self._index(keys[held.indexed & (foreign | (same & ~searchable))], "null")
         self._index(keys[same & searchable & ~held.index_agrees], f"u.{self._names.vector}")
         due, stamp = held.present & ~foreign & ~same, f"{publication.run.lineage}/{publication.run.id}"
+        ledger.note(users, np.where(same[:, None], held.vectors, wanted), wanted)
         return self._write(
             stamp, keys=keys[due], vectors=wanted[due], searchable=searchable[due], own=held.unstamped[due]
         )

@@ -24,14 +24,18 @@ class Writer:
     def __init__(self, claim: Claim, users: int, per_second: float | None = None) -> None:
         self._claim, self.per_second, self._patience = claim, per_second, WAIT_SECONDS
         size = min(np.clip(SHARE * users, SMALLEST, LARGEST), max(per_second or LARGEST, 1))
-        self._batches, self.abandoned, self.locked = Batcher(int(size)), False, 0
+        self._batches, self._abandoned, self.locked = Batcher(int(size)), False, 0
+
+    def abandon(self) -> None:
+        """Send no more, or under a low rate limit Ctrl-C would wait minutes for the batches that have begun."""
+        self._abandoned = True
 
     def write(self, query: str, fixed: dict[str, Any], **columns: np.ndarray) -> int:
         """Send the columns in batches, no faster than the limit, and add up the counts returned."""
         order = np.random.default_rng(0).permutation(len(next(iter(columns.values()))))  # near keys are often related
 
         def send(rows: np.ndarray, patience: float | None = None) -> int:
-            if self.abandoned:
+            if self._abandoned:
                 raise CancelledError
             parameters = fixed | {name: _packable(column[rows]) for name, column in columns.items()}
             count: int = self._claim.write_once(query, parameters, patience)

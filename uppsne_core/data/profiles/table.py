@@ -1,11 +1,14 @@
 """Profiles as a long table with one row for each value, which holds any mixture of types."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import date
+from itertools import chain
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from uppsne_core.data.profiles.values import Kind, Token, UnusableValue, is_float_list, tokens, word_tokens
@@ -37,7 +40,7 @@ def value_table(columns: Mapping[str, Sequence[Any]], reading: Reading = PLAIN, 
     names, parts = pa.array(list(columns), pa.string()), [SCHEMA.empty_table()]
     for code, (name, column) in enumerate(columns.items()):
         try:
-            spelt = _spell(enumerate(column, first_user), name in reading.categories, name in reading.text)
+            spelt = _spell_column(name, column, first_user, name in reading.categories, name in reading.text)
         except UnusableValue as error:
             raise InputError(
                 f"Attribute {name!r} holds a value of type {error}, which cannot be used. "
@@ -47,6 +50,65 @@ def value_table(columns: Mapping[str, Sequence[Any]], reading: Reading = PLAIN, 
             attribute = pa.DictionaryArray.from_arrays(np.full(len(users), code, np.int32), names)
             parts.append(pa.table([users, attribute, *rest], schema=SCHEMA))
     return pa.concat_tables(parts)
+
+
+def _spell_column(name: str, column: Any, first_user: int, is_code: bool, is_text: bool) -> list[list[Any]]:
+    """A column of one plain type, or of lists of one, has each distinct value spelt only once."""
+    if (array := _uniform(column)) is None:
+        return _spell(enumerate(python_values(name, column), first_user), is_code, is_text)
+    is_list, owners = pa.types.is_nested(array.type), np.arange(len(array))
+    if is_list:
+        array, owners = pc.list_flatten(array), np.repeat(owners, pc.list_value_length(array).fill_null(0))
+    coded = array.dictionary_encode(null_encoding="encode")
+    ((places, *fields),) = _spell(enumerate(python_values(name, coded.dictionary)), is_code or is_list, is_text)
+    distinct = {token: number for number, token in enumerate(dict.fromkeys(zip(*fields, strict=True)))}
+    numbers = np.array([distinct[token] for token in zip(*fields, strict=True)], np.int64)
+    bounds = np.searchsorted(places, np.arange(len(coded.dictionary) + 1)).astype(np.int32)
+    lists = pa.ListArray.from_arrays(bounds, numbers).take(coded.indices)
+    users, numbers = owners.repeat(np.diff(lists.offsets)), lists.flatten().to_numpy()
+    if is_list:
+        first = np.sort(np.unique(users * len(distinct) + numbers, return_index=True)[1])
+        users, numbers = users[first], numbers[first]
+    parts = (
+        pa.array([token[part] for token in distinct], kind).take(numbers) for part, kind in enumerate(SCHEMA.types[2:])
+    )
+    return [[(users + first_user).astype(np.int32), *parts]]
+
+
+def _uniform(column: Any) -> pa.Array | None:
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        kinds = set(map(type, column)) - {type(None)}
+        if kinds == {list}:
+            kinds = set(map(type, chain.from_iterable(filter(None, column))))
+        if len(kinds) != 1 or not kinds <= {str, int, float, bool, date}:
+            return None
+        try:
+            column = pa.array(column)
+        except (OverflowError, UnicodeError, pa.ArrowException):
+            return None
+    is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
+    kind = column.type.value_type if is_list else column.type
+    plain = pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string(), pa.bool_(), pa.date32())
+    if plain or (kind == pa.float64() and not is_list):
+        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return None
+
+
+def python_values(name: str, column: Any) -> Any:
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    if pa.types.is_map(column.type):
+        return column.to_pylist(maps_as_pydicts="lossy")
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError):
+        raise InputError(
+            f"Attribute {name!r} holds a date outside the years 1 to 9999. Clear it, or leave it out."
+        ) from None
+
+
+def arrow_columns(table: pa.Table) -> dict[str, Any]:
+    return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def _spell(values: Iterable[tuple[int, Any]], is_code: bool, is_text: bool) -> list[list[Any]]:
@@ -74,7 +136,7 @@ def _spell(values: Iterable[tuple[int, Any]], is_code: bool, is_text: bool) -> l
 def raw_columns(profiles: Any) -> tuple[dict[str, Sequence[Any]], int]:
     """The attribute columns and the number of users, from any form that `UPPSNE.fit` takes."""
     if isinstance(profiles, pa.Table):
-        return profiles.to_pydict(), profiles.num_rows
+        return arrow_columns(profiles), profiles.num_rows
     if sp.issparse(profiles):
         matrix = sp.csr_array(cast(Any, profiles) != 0)
         return {"columns": np.split(matrix.indices, matrix.indptr[1:-1])[: matrix.shape[0]]}, matrix.shape[0]

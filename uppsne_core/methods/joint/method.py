@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
 from uppsne_core.arrays import Flags, Ints
+from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import IN, OUT, Graph
 from uppsne_core.data.sparse import SparseRows
-from uppsne_core.methods.chunks import Chunk, Update
-from uppsne_core.methods.interface import Method, Prepared, Runner, for_kernels
+from uppsne_core.methods.chunks import Chunk, Step, Update
+from uppsne_core.methods.interface import Method, Prepared, for_kernels
 from uppsne_core.methods.joint import start
 from uppsne_core.methods.joint.finish import Finisher
-from uppsne_core.methods.joint.means import JointModel
+from uppsne_core.methods.joint.leaning import JointModel
 from uppsne_core.methods.joint.parameters import JointParameters
 from uppsne_core.methods.joint.step import step
 from uppsne_core.methods.trials import Changes
@@ -28,7 +28,7 @@ class Joint(Method[JointParameters]):
     """Its tables hold the `latents`, which training moves, and each user's softmax `denominators`."""
 
     free_vectors = True
-    wide_tables = 2
+    stepped, wide_tables = ("latents", "denominators"), (1, 2)
 
     def defaults(self, data: Dataset) -> Changes:
         """With a few friends each, friends of friends say more. With about one or fewer, shared values do.
@@ -66,10 +66,16 @@ class Joint(Method[JointParameters]):
     def restart(self, model: JointModel, data: Dataset, chosen: Flags, runner: Runner) -> None:
         start.restart(model, data.graph, chosen, runner)
 
-    def prepare(self, model: JointModel, data: Dataset, later: bool) -> Prepared:
+    def prepare(self, model: JointModel, data: Dataset) -> Prepared:
         given, degrees = model.hyperparameters, data.graph.degrees
-        graph = boost_one_way_links(data.graph, given.one_way_boost)
         alike = data.look_alikes(LEAST_SHARE * degrees < given.shared_weight)
+        walks: Ints = (np.minimum(given.walks, degrees) + np.where(degrees > 0, given.far_walks, 0)).astype(np.int16)
+        members = (degrees > 0) | (np.diff(alike.indptr) > 0)
+        members[np.flatnonzero(~members)[: int(BLANK_SHARE * members.sum())]] = True
+        return Prepared(boost_one_way_links(data.graph, given.one_way_boost), alike, members, walks)
+
+    def step(self, model: JointModel, data: Dataset, prepared: Prepared, later: bool) -> Step:
+        given, graph, alike = model.hyperparameters, prepared.graph, prepared.partners
         record = for_kernels(given.model_copy(update={"expansion": given.later_expansion}) if later else given)
         fourier = data.profile_rows, SparseRows.of(alike), model.map.mu, model.map.amplitudes, model.block
 
@@ -80,11 +86,7 @@ class Joint(Method[JointParameters]):
             gradients[data.probes[chunk.users[: len(gradients)]]] = 0
             return Update({"latents": latents, "denominators": denominators}, squares, gradients, loss)
 
-        walks: Ints = np.minimum(given.walks, degrees) + np.where(degrees > 0, given.far_walks, 0)
-        adjacency = data.graph.matrix() + sp.diags_array(degrees == 0, dtype=np.float32) @ alike
-        members = np.diff(adjacency.indptr) > 0
-        members[np.flatnonzero(~members)[: int(BLANK_SHARE * members.sum())]] = True
-        return Prepared(run, members, walks, adjacency)
+        return run
 
     def finisher(
         self, model: JointModel, data: Dataset, runner: Runner, remember: bool = False

@@ -1,12 +1,17 @@
 """Where `joint` starts: all vectors close together, from where training lets the space grow."""
 
+from functools import partial
+
 import numpy as np
 
-from uppsne_core.arrays import Flags, Floats, blocks, unit_rows
+from uppsne_core.arrays import Flags, Floats, Table, blocks, unit_rows
+from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
-from uppsne_core.methods.interface import Runner, random_model
-from uppsne_core.methods.joint.means import JointModel, leaning, unit_means
+from uppsne_core.data.means import BLOCK, friend_means, mean_of, means_of
+from uppsne_core.io.tables import new_table, table_of
+from uppsne_core.methods.interface import random_model
+from uppsne_core.methods.joint.leaning import JointModel, leaning
 from uppsne_core.methods.joint.parameters import JointParameters
 
 RESTART_LEAN = 3.0
@@ -21,40 +26,52 @@ def start(
     amplitudes[:block] = given.block_amplitude / block**0.5
     amplitudes[block:] = ((1 - given.block_amplitude**2) / (phases - block)) ** 0.5
     model = random_model(data, given, amplitudes, block, rng, denominators=np.zeros(n_users, np.float32))
+    width = 2 * (phases - block)
+
+    def noise(users: slice) -> Floats:
+        return rng.standard_normal((users.stop - users.start, width), np.float32) * np.float32((2 * phases) ** -0.5)
+
+    rows = table_of((lambda users: like.vectors[users][:, 2 * block :]) if like else noise, n_users, width)
     if like:
         model.map.mu = np.float32(given.kept_mu) * like.map.mu + np.float32(0.3) * model.map.mu
-        rows = like.vectors[:, 2 * block :].copy()
-        _centre(rows, data.graph)
-    else:
-        rows = rng.standard_normal((n_users, 2 * (phases - block)), np.float32) * np.float32((2 * phases) ** -0.5)
+        _centre(rows, data.graph, runner)
     _diffuse(rows, data.graph, 1 if like else given.sketch_steps, runner)
-    for users in blocks(n_users):
-        model.vectors[users] = leaning(model, model.map(data.profiles[users]), given.sketch_weight * rows[users])
-    del rows
-    model.tables["latents"] = model.vectors.copy()
+    model.tables["latents"] = new_table(n_users, dimensions)
+
+    def place(users: slice) -> None:
+        vectors = leaning(model, model.map(data.profiles[users]), given.sketch_weight * rows[users])
+        model.vectors[users] = model.tables["latents"][users] = vectors
+
+    runner.map(place, list(blocks(n_users, BLOCK)))
     return model
 
 
 def restart(model: JointModel, graph: Graph, chosen: Flags, runner: Runner) -> None:
     users, latents = np.flatnonzero(chosen), model.tables["latents"]
-    latents[users] = model.vectors[users]
-    means = unit_means(graph.matrix()[users], latents, runner, 2 * model.block)
-    latents[users] = model.vectors[users] = leaning(model, latents[users], RESTART_LEAN * means)
+    for block in blocks(len(users)):
+        latents[users[block]] = model.vectors[users[block]]
+    for slab, means in means_of(graph, users, latents, runner, 2 * model.block):
+        model.vectors[users[slab]] = leaning(model, latents[users[slab]], RESTART_LEAN * means)
+    for block in blocks(len(users)):
+        latents[users[block]] = model.vectors[users[block]]
 
 
-def _diffuse(rows: Floats, graph: Graph, steps: int, runner: Runner) -> None:
+def _diffuse(rows: Table, graph: Graph, steps: int, runner: Runner) -> None:
     """Average the rows over friends a few times, as FastRP does."""
-    adjacency = graph.matrix()
+
+    def move(means: Table, users: slice) -> None:
+        rows[users] = unit_rows(means[users] + np.float32(0.3) * rows[users])
+
     for _ in range(steps):
-        means = unit_means(adjacency, rows, runner)
-        for block in blocks(len(rows)):
-            rows[block] = unit_rows(means[block] + np.float32(0.3) * rows[block])
-        del means
-        _centre(rows, graph)
+        runner.map(partial(move, friend_means(graph, rows, runner)), list(blocks(len(rows), BLOCK)))
+        _centre(rows, graph, runner)
 
 
-def _centre(rows: Floats, graph: Graph) -> None:
-    connected = (graph.degrees > 0).astype(np.float32)
-    mean = np.einsum("i,ij->j", connected, rows) / max(connected.sum(), 1)
-    for block in blocks(len(rows)):
-        rows[block] = unit_rows(rows[block] - mean) * connected[block, None]
+def _centre(rows: Table, graph: Graph, runner: Runner) -> None:
+    connected = graph.degrees > 0
+    mean = mean_of(rows, connected)
+
+    def move(users: slice) -> None:
+        rows[users] = unit_rows(rows[users] - mean) * connected[users, None]
+
+    runner.map(move, list(blocks(len(rows), BLOCK)))

@@ -1,0 +1,60 @@
+"""A synthetic graph through `uppsne embed --state`, on two nights: `python -m benchmarks.large USERS [OPTIONS]`"""
+
+import json
+import multiprocessing
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow.parquet as pq
+import typer
+
+from benchmarks.graphs import print_header, print_row
+from uppsne_core.data.synthetic import synthetic_network
+
+UPPSNE = [sys.executable, "-m", "uppsne_connectors"]
+
+
+def write_files(n_users: int, folder: Path) -> None:
+    """Ten friendships for each user in edges-1, and 1% more in edges-2."""
+    users, edges = synthetic_network(n_users, round(10.1 * n_users)).tables()
+    pq.write_table(users, folder / "users.parquet")
+    pq.write_table(edges.filter(np.random.default_rng(0).random(len(edges)) < 1 / 1.01), folder / "edges-1.parquet")
+    pq.write_table(edges, folder / "edges-2.parquet")
+
+
+def make_files(n_users: int, folder: Path) -> None:
+    """In another process, whose memory goes back."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(write_files, (n_users, folder))
+
+
+def print_run(title: str, run: dict[str, Any]) -> None:
+    print_header(title, *run["stages"], "all")
+    seconds, peaks = ([stage[figure] for stage in run["stages"].values()] for figure in ("seconds", "peak_bytes"))
+    print_row("seconds", *seconds, sum(seconds))
+    print_row("peak MB", *(round(peak / 1e6) for peak in [*peaks, max(peaks)]))
+    check, recall = run["figures"]["check"], run["figures"]["gate"]["recall"]
+    print(f"\nEstimated: {check['seconds']} s and {check['memory'] / 1e6:.0f} MB. Beyond 400 MB, the peak is", end=" ")
+    print(f"{(max(peaks) - 400e6) / check['users']:.0f} bytes for each user. {run['figures']['publish']}")
+    print({name: round(100 * found["value"], 1) for name, found in recall.items()}, flush=True)
+
+
+def main(users: int, cap_gb: Annotated[float, typer.Option(help="As `ulimit -d` sets it.")] = 20) -> None:
+    def cap() -> None:
+        resource.setrlimit(resource.RLIMIT_DATA, (int(cap_gb * 1e9),) * 2)
+
+    with TemporaryDirectory() as scratch:
+        make_files(users, Path(scratch))
+        for night, title in enumerate(["first night", "1% new friendships"], 1):
+            files = f"--users users.parquet --edges edges-{night}.parquet --state state --out out.parquet --json"
+            said = subprocess.check_output([*UPPSNE, "embed", *files.split()], cwd=scratch, preexec_fn=cap)
+            print_run(f"{users:,} users, {title}", json.loads(said))
+
+
+if __name__ == "__main__":
+    typer.run(main)
