@@ -11,7 +11,8 @@ import tomlkit
 
 from uppsne_connectors.files.evaluation import label_codes
 from uppsne_connectors.files.options import FileOptions
-from uppsne_connectors.files.source import FileSource, read_keyed
+from uppsne_connectors.files.source import FileSource
+from uppsne_connectors.files.tables import read_keyed
 from uppsne_core.arrays import Floats, Ints, unit_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph

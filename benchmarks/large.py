@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
@@ -52,8 +53,12 @@ def main(users: int, cap_gb: Annotated[float, typer.Option(help="As `ulimit -d` 
         make_files(users, Path(scratch))
         for night, title in enumerate(["first night", "1% new friendships"], 1):
             files = f"--users users.parquet --edges edges-{night}.parquet --state state --out out.parquet --json"
+            before = sum(os.times()[2:4])
             said = subprocess.check_output([*UPPSNE, "embed", *files.split()], cwd=scratch, preexec_fn=cap)
             print_run(f"{users:,} users, {title}", json.loads(said))
+            print(f"Processor time: {sum(os.times()[2:4]) - before:.0f} s", flush=True)
+            for export in [Path(scratch, "out.parquet"), *Path(scratch).glob("state/vectors/*")]:
+                export.unlink()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.store import Store
 from uppsne_core.settings import GateSettings, Section, explained
 
+TOML_ADVICE = "Correct it, with straight quotes around text and single ones around a path with backslashes."
 Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]+$")]
 
 
@@ -115,7 +116,7 @@ class Config(Section):
         except FileNotFoundError:
             raise InputError(f"There is no {path}. Write one with `uppsne init`, or name it with --config.") from None
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it and run again.") from None
+            raise InputError(f"{path} is not valid TOML in UTF-8: {error}. {TOML_ADVICE}") from None
         with explained(str(path)):
             config = cls.model_validate(fields)
         if "://" in config.state.folder:

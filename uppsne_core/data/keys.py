@@ -1,6 +1,7 @@
 """User keys: integers or strings, in one order that no row order can affect."""
 
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,26 @@ from uppsne_core.errors import InputError
 
 
 def as_keys(values: Any, what: str) -> pa.Array:
-    """An int64 or large_string array. Whole floats count as integers, as pandas saves them beside a missing value."""
+    """An int64 or large_string array. Whole floats count as integers, as pandas saves them beside a missing value.
+
+    Integers past 64 bits with a sign become text, and so do UUIDs.
+    """
     try:
         keys = values if isinstance(values, pa.Array) else pa.array(values)
-        if pa.types.is_dictionary(keys.type):
-            keys = keys.dictionary_decode()
-        if pa.types.is_integer(keys.type) or pa.types.is_floating(keys.type) or pa.types.is_decimal(keys.type):
+        keys = keys.dictionary_decode() if pa.types.is_dictionary(keys.type) else getattr(keys, "storage", keys)
+        if keys.type == pa.binary(16):
+            return pa.array([key and str(UUID(bytes=key)) for key in keys.to_pylist()], pa.large_string())
+        if pa.types.is_floating(keys.type):
+            keys = pc.if_else(pc.is_nan(keys), None, keys)
+            if (pc.max(pc.abs(keys)).as_py() or 0) >= 2 ** (np.finfo(keys.type.to_pandas_dtype()).nmant + 1):
+                raise InputError(
+                    f"{what} are floats, too large to hold all their digits. Save them as integers or text."
+                )
             return keys.cast(pa.int64())
-        if keys.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+        if pa.types.is_integer(keys.type) or pa.types.is_decimal(keys.type):
+            is_wide = not -(2**63) <= (pc.max(keys).as_py() or 0) < 2**63
+            return keys.cast(pa.large_string() if is_wide else pa.int64())
+        if keys.type in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.null()):
             return keys.cast(pa.large_string())
         found = f"are of type {keys.type}"
     except (pa.ArrowException, OverflowError) as error:

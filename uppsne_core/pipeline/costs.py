@@ -1,4 +1,4 @@
-"""What a first run will cost. The constants come from `benchmarks/scale.py`."""
+"""What a first run will cost. The constants come from `benchmarks/large.py` and `benchmarks/night.py`."""
 
 from uppsne_core.methods.registry import method_of
 from uppsne_core.methods.settings import ModelSettings
@@ -8,21 +8,18 @@ BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 
 
 def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cluster: bool = False) -> int:
-    """The peak over the stages. A later night also holds the parent's model and graph, and may renew them."""
-    wide = 0 if on_cluster else method_of(settings.kind).wide_tables[0]
-    tables, copies = wide + 0.2, 1
-    training = size.users * (tables * 4 * settings.dimensions + 100) + copies * (
-        60 * size.friendships + 25 * size.values
-    )
-    encoding = 100 * size.users + 80 * size.friendships + 80 * size.values
-    tuning = 28 * settings.dimensions * min(size.users, 40_000)  # which the allocator keeps
-    return int(BASE_BYTES + tuning + max(training, encoding))
+    """The peak over the stages. A later night also maps some of the parent's graph."""
+    stepped = 0.2 if on_cluster else method_of(settings.kind).wide_tables[0]
+    training = size.users * (stepped * 4 * settings.dimensions + 120) + (20 + 4 * later) * size.friendships
+    encoding = 100 * size.users + max(45 * size.friendships, 60 * size.values)
+    tuning = 28 * settings.dimensions * min(size.users, 40_000)
+    return int(BASE_BYTES + tuning + max(training + 25 * size.values, encoding))
 
 
 def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
-    """On two cores that Neo4j shares."""
+    """On two cores, which any Neo4j shares."""
     steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
-    return 5 + 10e-6 * steps + transfer * size.users + 5e-6 * (size.friendships + size.values)
+    return 10 + 4.5e-6 * steps + (45e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from uppsne_core.training.schedule import Schedule
 CHUNK = 128  # users who share one sample of negatives, at most
 BATCHES = 8  # in each round
 MOST_CHUNKS = 64  # in each batch
+SPELL = 40_000  # users of a few regions, whose batches follow each other while their rows are in the cache
 NOBODY = np.empty(0, np.int32)
 
 
@@ -69,7 +70,7 @@ def group(
     order = rng.permutation(users)
     order = order[np.argsort(partitions[order].astype(np.min_scalar_type(len(sizes))), kind="stable")]  # a radix sort
     order = np.append(order, beyond)
-    groups, bounds = [], [0, *np.cumsum(sizes).tolist()]
+    groups, homes, bounds = [], [], [0, *np.cumsum(sizes).tolist()]
     for number, (low, high) in enumerate(pairwise(bounds)):
         if low == high:
             continue
@@ -80,4 +81,9 @@ def group(
         for k in range(count):
             part = members[k * len(members) // count : (k + 1) * len(members) // count]
             groups.append(Group(part, rings, rng.random()))
-    return order, [groups[k] for k in rng.permutation(len(groups))]
+            homes.append(number)
+    shuffled = rng.permutation(len(groups))
+    if (spells := len(groups) * CHUNK // SPELL) > 1:
+        regions, places = np.unique(np.array(homes, int) // PER_REGION, return_inverse=True)
+        shuffled = shuffled[np.argsort((rng.permutation(len(regions)) % spells)[places[shuffled]], kind="stable")]
+    return order, [groups[k] for k in shuffled]

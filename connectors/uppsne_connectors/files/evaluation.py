@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from uppsne_connectors.files.delimited import missing_column
+from uppsne_connectors.files.layout import missing_column
 from uppsne_connectors.files.sink import read_vectors
-from uppsne_connectors.files.source import FileSource, read_keyed
+from uppsne_connectors.files.source import FileSource
+from uppsne_connectors.files.tables import read_keyed
 from uppsne_core.arrays import Ints
 from uppsne_core.data.keys import rows_of
 from uppsne_core.data.profiles.encoder import ProfileEncoder
-from uppsne_core.data.profiles.table import value_table
+from uppsne_core.data.profiles.table import arrow_columns, value_table
 from uppsne_core.data.profiles.values import normal_text
 from uppsne_core.errors import InputError
 from uppsne_core.evaluation.scorecard import Scores, friend_scores, label_scores
@@ -25,7 +26,7 @@ def evaluate_files(
 ) -> Scores:
     keys, attributes = source.table
     embedding = read_vectors(vectors, keys)
-    profile = {name: column for name, column in attributes.to_pydict().items() if name != label}
+    profile = {name: column for name, column in arrow_columns(attributes).items() if name != label}
     values = value_table(profile, source.reading)
     profiles = ProfileEncoder().refit(values).encode(values, len(keys))
     scores: Scores = {}

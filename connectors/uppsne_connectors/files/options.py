@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from uppsne_core.errors import InputError
+
 
 @dataclass(frozen=True)
 class FileOptions:
@@ -18,3 +20,11 @@ class FileOptions:
     encoding: str | None = None
     decimal: str | None = None
     date_format: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"There is no encoding {self.encoding!r}. Try utf-8, cp1252 or utf-16.") from None

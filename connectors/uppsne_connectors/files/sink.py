@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uppsne_connectors.files.options import FileOptions
-from uppsne_connectors.files.source import is_parquet, read_keyed
+from uppsne_connectors.files.parquet import is_parquet
+from uppsne_connectors.files.tables import read_keyed
 from uppsne_core.arrays import Floats
 from uppsne_core.data.keys import rows_of
 from uppsne_core.errors import InputError

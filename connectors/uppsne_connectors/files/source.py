@@ -1,166 +1,153 @@
 """Users and friendships from two files."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from uppsne_connectors.files import cells
-from uppsne_connectors.files.delimited import missing_column, read_delimited
+from uppsne_connectors.files.layout import SECOND, Layout, bare
 from uppsne_connectors.files.options import FileOptions
+from uppsne_connectors.files.parquet import count_rows, is_parquet
+from uppsne_connectors.files.streams import parts_of
+from uppsne_connectors.files.tables import column_named, naming, read_tables, read_users
 from uppsne_core.arrays import blocks
-from uppsne_core.data.keys import as_keys, check_unique
+from uppsne_core.data.keys import as_keys
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.table import Reading, arrow_columns, value_table
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.figures import Size
 from uppsne_core.pipeline.protocols import Users
 from uppsne_core.pipeline.snapshot import number_friendships
+from uppsne_core.progress import log
 
 BYTES_PER_EDGE = 14  # of a text file, for the size estimate
-
-
-def is_parquet(path: Path) -> bool:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the path.")
-    return path.suffix.lower() in (".parquet", ".pq")
-
-
-def read_tables(path: Path, required: Sequence[str], encoding: str | None, edges: bool = False) -> Iterator[pa.Table]:
-    """A file in batches, of which there is at least one."""
-    if not is_parquet(path):
-        yield from read_delimited(path, required, encoding, edges)
-        return
-    try:
-        file = pq.ParquetFile(path)
-        for name in required:
-            if name not in file.schema_arrow.names:
-                raise missing_column(path, name, file.schema_arrow.names)
-        yield file.schema_arrow.empty_table()
-        yield from (pa.Table.from_batches([batch]) for batch in file.iter_batches(1 << 18))
-    except (pa.ArrowInvalid, OSError) as error:
-        raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from None
-
-
-def read_keyed(path: Path, options: FileOptions) -> tuple[pa.Array, pa.Table]:
-    """A file's keys, and its other columns as they are."""
-    table = pa.concat_tables(read_tables(path, [options.id_column], options.encoding))
-    keys = table[options.id_column].combine_chunks()
-    keys = as_keys(keys if is_parquet(path) else cells.typed_keys(keys), f"The keys in {path}")
-    if len(keys) == 0:
-        raise InputError(f"{path} holds no users. Check the file.")
-    check_unique(keys)
-    unwanted = [name for name in table.column_names if name == options.id_column or name.startswith("__index_level_")]
-    return keys, table.drop_columns(unwanted)
+SAMPLE = 2000
 
 
 class FileSource:
     def __init__(
         self, users: Path, edges: Path | None, options: FileOptions = FileOptions(), excluded: Path | None = None
     ) -> None:
-        if options.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark must be '.' or ',', not {options.decimal!r}.")
         self._users, self._edges, self._excluded, self.options = users, edges, excluded, options
         self.identity = json.dumps([str(users.resolve()), edges and str(edges.resolve()), asdict(options)])
         self.names: list[str] = []
-        self._keys: pa.Array | None = None
         self.skipped: dict[str, int] = {}
-        self.reading, self.directed = Reading(options.categories, options.text), options.directed
+        self._keys: pa.Array | None = None
+        self.reading = Reading(
+            *([*dict.fromkeys([*names, *map(bare, names)])] for names in (options.categories, options.text))
+        )
+        self.directed = options.directed
 
     @cached_property
     def table(self) -> tuple[pa.Array, pa.Table]:
         """The users' keys and attributes."""
-        options = self.options
-        keys, table = read_keyed(self._users, options)
-        for name in [*options.ignore, *options.categories, *options.lists, *options.text]:
-            if name not in table.column_names:
-                raise missing_column(self._users, name, table.column_names)
-        table = table.drop_columns(list(set(options.ignore)))
-        for place, name in enumerate(table.column_names):
-            if name in options.text and name not in options.lists:
-                continue
-            if not is_parquet(self._users) or (name in options.lists and not pa.types.is_nested(table[name].type)):
-                text, kind = (
-                    table[name].cast(pa.string()).combine_chunks(),
-                    (name in options.categories, name in options.lists),
-                )
-                table = table.set_column(
-                    place, name, cells.typed_attribute(name, text, *kind, options.decimal, options.date_format)
-                )
-        return keys, table
+        self._keys, attributes = read_users(self._users, self.options)
+        return self._keys, attributes
+
+    def keys(self) -> pa.Array:
+        return self.table[0] if self._keys is None else self._keys
 
     def check(self, established: Collection[str]) -> Size:
         keys, attributes = self.table
-        sample = (
-            attributes.take(list(range(0, len(keys), -(-len(keys) // 2000)))) if attributes.num_columns else attributes
-        )
-        values = len(value_table(arrow_columns(sample), self.reading)) * len(keys) // max(len(sample), 1)
-        edges = 0
+        rows = np.arange(0, len(keys), -(-len(keys) // SAMPLE))
+        with naming(self._users):
+            sample = value_table(
+                {name: column.take(rows) for name, column in arrow_columns(attributes).items()}, self.reading
+            )
         next(self.exclusions(), None)
+        edges = 0
         if path := self._edges:
-            next(self.friendships())
-            edges = pq.read_metadata(path).num_rows if is_parquet(path) else path.stat().st_size // BYTES_PER_EDGE
-        return Size(users=len(keys), friendships=edges, values=values)
+            if not any(map(len, self.friendships())):
+                log.warning("%s holds no friendships, so the vectors come from shared values alone.", path)
+            edges = (
+                count_rows(path)
+                if is_parquet(path)
+                else sum(part.stat().st_size for part in parts_of(path)) // BYTES_PER_EDGE
+            )
+        return Size(users=len(keys), friendships=edges, values=len(sample) * len(keys) // len(rows))
 
     def users(self) -> Iterator[Users]:
         keys, attributes = self.table
-        yield from (Users(keys[block], arrow_columns(attributes[block])) for block in blocks(len(keys), 1 << 16))
-        self.keys()
         del self.table  # the later stages need the memory
+        return (Users(keys[block], arrow_columns(attributes[block])) for block in blocks(len(keys), 1 << 16))
 
     def friendships(self) -> Iterator[pa.Table]:
-        return self.edges_in(self._edges) if self._edges else iter(())
-
-    def keys(self) -> pa.Array:
-        self._keys = self.table[0] if self._keys is None else self._keys
-        return self._keys
+        return self._edges_in(self._edges)
 
     def exclusions(self) -> Iterator[pa.Table]:
-        return (
-            (table.select(["source", "target"]) for table in self.edges_in(self._excluded))
-            if self._excluded
-            else iter(())
-        )
+        return self._edges_in(self._excluded, weighted=False)
 
     def times(self, name: str) -> Iterator[pa.Table]:
-        return self.edges_in(self._edges, name) if self._edges else iter(())
-
-    def edges_in(self, path: Path, time: str | None = None) -> Iterator[pa.Table]:
-        options = self.options
-        ends = {"source": options.source_column, "target": options.target_column}
-        for table in read_tables(path, list(ends.values()), options.encoding, edges=True):
-            columns = {end: self._edge_keys(table[name].combine_chunks(), path) for end, name in ends.items()}
-            unasked = next((name for name in table.column_names if name.lower() == "weight"), "")
-            if weight := unasked if options.weight_column is None else options.weight_column:
-                if weight not in table.column_names:
-                    raise missing_column(path, weight, table.column_names)
-                columns["weight"] = self._weights(table[weight].combine_chunks(), weight, path)
-            if time:
-                if time not in table.column_names:
-                    raise missing_column(path, time, table.column_names)
-                columns["time"] = table[time]
-            yield pa.table(columns)
+        return self._edges_in(self._edges, time=name)
 
     def numbered(self, path: Path | None = None) -> tuple[Links, int]:
         """The friendships in a file by the users' rows, and how many edges name an unknown user."""
-        return number_friendships(self.edges_in(path) if path else self.friendships(), self.keys(), self.directed)
+        return number_friendships(self._edges_in(path or self._edges), self.keys(), self.directed)
+
+    def _edges_in(self, path: Path | None, time: str | None = None, weighted: bool = True) -> Iterator[pa.Table]:
+        options, types = self.options, set[str]()
+        if path is None:
+            return
+        for table, layout in read_tables(path, [options.source_column, options.target_column], options.encoding):
+            target = SECOND if options.target_column == options.source_column else options.target_column
+            if target not in table.column_names:
+                raise InputError(
+                    f"{path} has only one column {options.source_column!r}. Name another for the other end."
+                )
+            ends = {"source": options.source_column, "target": target}
+            columns = {end: self._edge_keys(table[name].combine_chunks(), path) for end, name in ends.items()}
+            if weighted and (weight := self._weight_column(path, table, layout)):
+                columns["weight"] = self._weights(table[weight].combine_chunks(), weight, path, layout)
+            if time:
+                columns["time"] = table[column_named(path, time, table)]
+            if ":TYPE" in table.column_names and weighted:
+                types |= set(table[":TYPE"].drop_null().unique().to_pylist())
+            if len(types) > 1:
+                raise InputError(
+                    f"Column ':TYPE' of {path} holds both {min(types)!r} and {max(types)!r}. Keep only the rows that "
+                    "are friendships, or delete the column if all are."
+                )
+            yield pa.table(columns)
 
     def _edge_keys(self, column: pa.Array, path: Path) -> pa.Array:
         keys = as_keys(column, f"The keys in {path}")
-        if pa.types.is_large_string(keys.type) and pa.types.is_integer(self.keys().type):
-            return pc.replace_substring_regex(keys, r"\.0$", "")  # as pandas saves integers beside a missing value
-        return keys
+        if pa.types.is_integer(self.keys().type):
+            return keys if pa.types.is_integer(keys.type) else cells.whole_keys(keys, path)
+        return keys.cast(pa.large_string())
 
-    def _weights(self, column: pa.Array, name: str, path: Path) -> pa.Array:
-        is_text = column.null_count < len(column) and column.type in (pa.string(), pa.large_string())
-        numbers = cells.typed_numbers(name, column, self.options.decimal) if is_text else column
+    def _weight_column(self, path: Path, table: pa.Table, layout: Layout | None) -> str:
+        if (asked := self.options.weight_column) is not None:
+            return asked and column_named(path, asked, table)
+        if layout and layout.form == "edge list" and len(layout.header) > 2:
+            raise InputError(
+                f"{path} has no header line and {len(layout.header)} fields, so column 3 would be lost. Pass "
+                "--weight-column 3 if it holds weights, or --weight-column '' to leave it out. Add a header line "
+                "if the keys are not the first two fields, or end the name in .adjlist if it is an adjacency list."
+            )
+        return next((name for name in table.column_names if name.lower() == "weight"), "")
+
+    def _weights(self, column: pa.Array, name: str, path: Path, layout: Layout | None) -> pa.Array:
+        spelling = cells.Spelling(self.options.decimal, None, None if layout and layout.delimiter == ";" else ".")
+        numbers, fault = column, "must hold numbers"
+        if column.type in (pa.string(), pa.large_string()):
+            with naming(path):
+                numbers = cells.typed_weights(name, column, spelling)
+        example = cells.first_word(column) if numbers is None else None
         with suppress(pa.ArrowException):
             if numbers is not None:
-                return numbers.cast(pa.float32(), safe=False)
-        raise InputError(f"Column {name!r} of {path} must hold numbers. To ignore it, pass --weight-column ''.")
+                weights = numbers.cast(pa.float32(), safe=False)
+                weights = pc.if_else(pc.is_nan(weights), None, weights)  # as pandas marks a missing one
+                if not len(bad := column.filter(pc.or_(pc.is_inf(weights), pc.less(weights, 0)))):
+                    return weights
+                fault, example = "holds weights that are negative or not finite", bad[0].as_py()
+        shown = f", such as {example!r}" if numbers is not None else f", but one cell is {example!r}"
+        raise InputError(
+            f"Column {name!r} of {path} {fault}{shown * (example is not None)}. Correct it, or pass --weight-column ''."
+        )
