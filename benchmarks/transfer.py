@@ -23,6 +23,7 @@ from uppsne_connectors.neo4j.record import Claim
 from uppsne_connectors.neo4j.vectors import BATCH, VectorStore
 from uppsne_connectors.neo4j.writer import Writer
 from uppsne_core.pipeline.job import Job
+from uppsne_core.pipeline.ledger import Ledger
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.runner import finish, run_job
 from uppsne_core.pipeline.snapshot import write_friendships
@@ -77,7 +78,9 @@ def compare_writes(database: Database, job: Job, config: Config, run_id: str) ->
         store.clear("(u:User)", "true")
         database.write("MATCH (u:User) REMOVE u.plain")
 
-    ours, theirs = median_seconds(lambda: store.update(publication, quiet), python_lists, reset=reset, repeats=9)
+    ours, theirs = median_seconds(
+        lambda: store.update(publication, Ledger.blank(len(keys)), quiet), python_lists, reset=reset, repeats=9
+    )
     print_row("writing vectors", f"{len(keys) / ours:,.0f}", f"{len(keys) / theirs:,.0f}", theirs / ours)
 
 

@@ -32,7 +32,7 @@ def age(name: str, benchmark: Benchmark) -> None:
             model, renewals = renewed(model, data, settings), renewals + 1
         model = continued_model(model, data, data, np.where(last_night == night, -1, everyone), settings)
         train(model, data, settings, night + 1)
-        cosines.append(np.median(row_dots(before, model.vectors)))
+        cosines.append(np.median(row_dots(before[:], model.vectors[:])))
         if (night + 1) % SCORED_EVERY == 0:
             scores.append(benchmark.recalls(by_cosine(model.vectors), len(everyone)))
     pairs = (

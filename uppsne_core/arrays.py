@@ -34,6 +34,12 @@ def blocks(length: int, size: int = 32_768) -> Iterator[slice]:
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
+def named_arrays(**groups: Any) -> dict[str, Any]:
+    """The arrays in some named tuples, as GROUP.FIELD."""
+    fields = ((f"{group}.{name}", value) for group, parts in groups.items() for name, value in parts._asdict().items())
+    return {name: value for name, value in fields if isinstance(value, np.ndarray)}
+
+
 def take_rows(table: Any, rows: Ints) -> Any:
     """The rows, with zeros for -1."""
     taken = table[rows.clip(0)]

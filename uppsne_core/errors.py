@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+DETAIL = "\nDetails: "  # sets another program's own words apart, at the end of a message
+
 
 class UppsneError(Exception):
     """A failure that repeating the run will not cure."""

@@ -2,9 +2,11 @@
 
 import logging
 import time
+from contextvars import ContextVar
 from typing import Protocol
 
 log = logging.getLogger("uppsne")
+running: ContextVar[str] = ContextVar("run", default="-")  # the id of the last run that was begun or gone on with
 SKIPPED = (
     "Attribute %r was skipped for %d users, whose list is not finite or of the usual length, "
     "or whose point is not in the usual coordinate system."

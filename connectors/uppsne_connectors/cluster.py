@@ -30,7 +30,7 @@ class DaskWorkers:
                             f"The Dask worker {worker} runs another version of uppsne ({theirs!r}, and this is "
                             f"{ours!r}). Nothing was written. Install the same one on every worker, and restart them."
                         )
-            for worker, seen in client.run(_exists, str(folder), on_error="return").items() if folder.exists() else ():
+            for worker, seen in client.run(folder.exists, on_error="return").items() if folder.exists() else ():
                 if seen is not True:
                     raise InputError(
                         f"The Dask worker {worker} does not see {folder}. Put the state folder (for embed, --state) "
@@ -95,7 +95,3 @@ def _wait_for_workers(client: Any) -> None:
                 f"The Dask cluster has had no worker for {NO_WORKERS_SECONDS:.0f} s. Start some, and run again."
             )
         time.sleep(0.5)
-
-
-def _exists(folder: str) -> bool:
-    return UPath(folder).exists()

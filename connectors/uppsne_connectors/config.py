@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import quote, urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -26,9 +26,12 @@ def output_id(*names: str) -> str:
 class Link(Section):
     """An attribute that is a node, such as (:User)-[:STUDIED_AT]->(:School {name})."""
 
-    relationship: Name
+    relationship: Name | Annotated[list[Name], Field(min_length=1, max_length=3)]  # several are a path
     label: Name
     property: Name
+
+    def path(self) -> list[str]:
+        return [self.relationship] if isinstance(self.relationship, str) else self.relationship
 
 
 class GraphSettings(Section):
@@ -39,6 +42,7 @@ class GraphSettings(Section):
     linked: dict[Name, Link] = Field(default_factory=dict)
     categories: list[Name] = Field(default_factory=list)
     text: list[Name] = Field(default_factory=list)
+    lists: dict[Name, Name] = Field(default_factory=dict)  # the separator of each text that is a list
     directed: bool = False
     weight: Name | None = None
     where: str | None = Field(default=None, min_length=1)
@@ -61,6 +65,8 @@ class GraphSettings(Section):
             raise ValueError(f"attribute {min(repeated)!r} is listed twice")
         if unknown := set(self.categories) - set(self.profile):
             raise ValueError(f"category {min(unknown)!r} is not an attribute. {suggest(min(unknown), self.profile)}")
+        if unknown := set(self.lists) - set(self.properties):
+            raise ValueError(f"list {min(unknown)!r} is not an attribute. {suggest(min(unknown), self.properties)}")
         if both := set(self.exclude) & set(self.relationships):
             raise ValueError(f"{min(both)!r} is under both relationships and exclude. Take it out of one")
         if not self.relationships and (self.weight or not self.profile):
@@ -77,6 +83,7 @@ class OutputSettings(Section):
 
 class StateSettings(Section):
     folder: str = ".uppsne"
+    connection: Name | None = None  # the Airflow Connection with a bucket's credentials
     keep_runs: int = Field(default=7, ge=2)
     max_age_hours: float = Field(default=36, gt=0)
 
@@ -132,5 +139,5 @@ class Config(Section):
     def state_location(self) -> str:
         return f"{self.state.folder.rstrip('/')}/{self.output_id}"
 
-    def store(self) -> Store:
-        return Store(self.state_location)
+    def store(self, **bucket_options: Any) -> Store:
+        return Store(self.state_location, **bucket_options)

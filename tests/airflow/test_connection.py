@@ -36,6 +36,8 @@ def connection(monkeypatch, tmp_path):
         ({"host": "::1"}, "bolt://[::1]:7687"),
         ({"extra": {"neo4j_scheme": True, "certs_trusted_ca": True}}, "neo4j+s://db:7687"),
         ({"extra": {"certs_self_signed": "True", "encrypted": "false"}}, "bolt+ssc://db:7687"),
+        ("neo4j+s://me:pw@db?policy=eu", "neo4j+s://db:7687?policy=eu"),
+        ({"host": "neo4j://db:7000?policy=eu"}, "neo4j://db:7000?policy=eu"),
     ],
 )
 def test_both_spellings_of_tls_are_honoured(connection, given, uri):
@@ -55,3 +57,12 @@ def test_the_login_and_the_database_carry_over(connection):
 def test_a_doubtful_connection_is_refused(connection, given):
     with pytest.raises(InputError, match="graph"):
         credentials_of(connection(given))
+
+
+def test_a_token_and_certificates_carry_over(connection):
+    credentials = credentials_of(connection({"extra": {"bearer_token": "hunter2", "ca_file": __file__}}))
+    assert (credentials.bearer_token, credentials.ca_file, "hunter2" in repr(credentials)) == (
+        "hunter2",
+        __file__,
+        False,
+    )

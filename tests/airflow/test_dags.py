@@ -53,10 +53,22 @@ def states(answer):
 
 
 def test_two_nights_a_failed_gate_and_a_rollback(database, airflow_env, bucket, servers):
-    config = (ROOT / "dags/uppsne.toml").read_text().replace('"../uppsne-state"', '"s3://state/uppsne"\nkeep_runs = 3')
+    config = (
+        (ROOT / "dags/uppsne.toml")
+        .read_text()
+        .replace('"../uppsne-state"', '"s3://state/uppsne"\nkeep_runs = 3\nconnection = "bucket"')
+    )
     site = Deployment(database, Path(airflow_env["AIRFLOW_HOME"], "dags"), config=config)
     history = site.store.history
-    with dag_runner(airflow_env | bucket) as run:
+    connection = {
+        "conn_type": "aws",
+        "login": "test",
+        "password": "hunter2",
+        "extra": {"endpoint_url": bucket["AWS_ENDPOINT_URL"]},
+    }
+    env = {name: value for name, value in airflow_env.items() if not name.startswith("AWS_")}
+    env |= {"AWS_EC2_METADATA_DISABLED": "true", "AIRFLOW_CONN_BUCKET": json.dumps(connection)}
+    with dag_runner(env) as run:
         misspelt = run(NIGHTLY, dryrun=True)
         assert (states(misspelt), misspelt["tries"]["check"]) == (["failed", *["upstream_failed"] * 7], 1)
         dry = run(NIGHTLY, dry_run=True)
@@ -86,6 +98,7 @@ def test_two_nights_a_failed_gate_and_a_rollback(database, airflow_env, bucket, 
         assert cosines(site.vectors(), good).min() >= 0.995
         site.assert_holds(history()[-1])
         assert servers()[1].password not in restored["xcoms"]
+        assert "hunter2" not in restored["xcoms"]
     assert [run.pruned for run in history()] == [True, True, False, False, False, False]
     assert len(fsspec.filesystem("s3").ls("state/uppsne/User.embedding/vectors", refresh=True)) == 3
 

@@ -1,5 +1,6 @@
 """Runs through the real scheduler, seen through Chromium."""
 
+import html
 import json
 import os
 import re
@@ -17,7 +18,9 @@ from playwright.sync_api import expect
 
 from tests.support import ROOT, Deployment, cli, wipe
 from uppsne_connectors.airflow.local import AIRFLOW, running_airflow
+from uppsne_connectors.demo import CONFIG
 from uppsne_connectors.neo4j.database import Database
+from uppsne_connectors.neo4j.sandbox import free_port
 
 HOSTILE = "<img src=x onerror=alert(1)><b>&amp;"
 EXTRA_DAGS = """
@@ -36,6 +39,8 @@ broken = nightly_dag(
     "broken", HERE / "missing.toml", schedule=None, on_failure=[Touch()],
     on_late=SyncCallback("late.touch", {"path": str(HERE / "late.txt")}), late_after=timedelta(0),
 )
+offline = nightly_dag("offline", HERE / "offline.toml", "gone", schedule=None)
+waiting = nightly_dag("waiting", HERE / "offline.toml", schedule=None, is_paused_upon_creation=True)
 with DAG("downstream", schedule=[vectors_asset("users")]):
     task(lambda: None, task_id="use")()
 """
@@ -57,8 +62,14 @@ def airflow(servers, airflow_env):
     nightly = home / "dags/uppsne_nightly.py"
     nightly.write_text(nightly.read_text().replace('"0 2 * * *"', "None"))
     (home / "dags/extra.py").write_text(EXTRA_DAGS)
+    (home / "dags/offline.toml").write_text(CONFIG)
     (home / "late.py").write_text("def touch(path, **context):\n    open(path, 'w').close()\n")
     env = airflow_env | {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False", "PYTHONPATH": str(home)}
+    (home / "xcoms").mkdir()
+    env |= {"AIRFLOW__CORE__XCOM_BACKEND": "airflow.providers.common.io.xcom.backend.XComObjectStorageBackend"}
+    env |= {"AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_PATH": (home / "xcoms").as_uri()}
+    env |= {"AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_THRESHOLD": "0"}
+    env |= {"AIRFLOW_CONN_GONE": f"neo4j://127.0.0.1:{free_port()}"}
     with Database(servers()[1]) as database, running_airflow(env) as login:
         wipe(database)
         site = Deployment(database, home / "dags", 1200, 12_000, (ROOT / "dags/uppsne.toml").read_text())
@@ -69,17 +80,29 @@ def airflow(servers, airflow_env):
         headers = {"Authorization": f"Bearer {token.json()['access_token']}"}
         with httpx.Client(base_url=login.url, headers=headers, timeout=60) as api:
 
-            def run(dag_id):
+            def run(dag_id, wait=True, **conf):
                 eventually(lambda: api.get(f"/api/v2/dags/{dag_id}").is_success)
-                run_id = api.post(f"/api/v2/dags/{dag_id}/dagRuns", json={"logical_date": None}).json()["dag_run_id"]
-                path = f"/api/v2/dags/{dag_id}/dagRuns/{quote(run_id)}"
-                eventually(lambda: api.get(path).json()["state"] in ("success", "failed"))
+                made = api.post(f"/api/v2/dags/{dag_id}/dagRuns", json={"logical_date": None, "conf": conf}).json()
+                path = f"/api/v2/dags/{dag_id}/dagRuns/{quote(made['dag_run_id'])}"
+                eventually(lambda: not wait or api.get(path).json()["state"] in ("success", "failed"))
                 return api.get(path).json()
+
+            def banner(path):
+                page = api.get(f"/uppsne/dags/{path}").text
+                return html.unescape(re.sub("<[^>]+>", " ", re.search("<header.*</header>", page, re.DOTALL)[0]))
 
             eventually(lambda: api.get("/api/v2/dags/uppsne_users").is_success)
             empty = api.get("/uppsne/dags/uppsne_users").text
             yield SimpleNamespace(
-                home=home, env=env, login=login, api=api, site=site, run=run, empty=empty, first=run("uppsne_users")
+                home=home,
+                env=env,
+                login=login,
+                api=api,
+                site=site,
+                run=run,
+                banner=banner,
+                empty=empty,
+                first=run("uppsne_users"),
             )
 
 
@@ -120,7 +143,26 @@ def test_failures_and_late_runs_reach_the_notifiers(airflow):
     assert airflow.run("uppsne_broken")["state"] == "failed"
     assert eventually(lambda: (airflow.home / "dags/late.txt").exists(), 60)
     assert "missing.toml" in (airflow.home / "dags/failure.txt").read_text()
-    assert "failed before it began" in airflow.api.get("/uppsne/dags/uppsne_broken").text
+    assert re.search(
+        r"(?s)There is no \S*missing.toml.*failed before it began.*config argument", airflow.banner("uppsne_broken")
+    )
+
+
+def test_queued_retrying_and_mistyped_runs_are_called_so(airflow):
+    airflow.run("uppsne_waiting", wait=False)
+    assert re.search("(?s)A run is queued.*unpaused", airflow.banner("uppsne_waiting"))
+    run_id = airflow.run("uppsne_offline", wait=False)["dag_run_id"]
+    eventually(lambda: "Retrying check. Neo4j does not answer at" in airflow.banner("uppsne_offline"), 90)
+    page = airflow.api.get(f"/uppsne/dags/uppsne_offline/runs/{quote(run_id)}").text
+    assert "Retrying check" in page
+    assert not any(words in page for words in ("a first run", "Errno", "Details:", "Failed"))
+    airflow.api.patch(f"/api/v2/dags/uppsne_offline/dagRuns/{quote(run_id)}", json={"state": "failed"})
+    assert re.search(
+        "(?s)✕ Neo4j does not answer.*failed in check.*connection's host", airflow.banner("uppsne_offline")
+    )
+    real = airflow.site.store.history()[0].id
+    assert f"Did you mean '{real}'" in airflow.banner(f"uppsne_users/history/{real[:-1]}")
+    assert list((airflow.home / "xcoms").rglob("*"))
 
 
 def test_empty_states_say_what_to_do(airflow):
@@ -163,9 +205,13 @@ def test_an_operator_finds_the_runs_figures_inside_airflow(airflow, page):
     shot("run-dark")
 
     airflow.site.database.write("MATCH (u:User) REMOVE u.school")
-    assert airflow.run("uppsne_users")["state"] == "failed"
     page.goto(f"{url}/dags/uppsne_users/plugin/uppsne-dag")
-    expect(frame.locator(".banner.bad")).to_contain_text("coverage lost: school")
+    expect(frame.locator(".banner.good")).to_be_visible()
+    airflow.run("uppsne_users", wait=False)
+    eventually(lambda: "A run is under way" in airflow.banner("uppsne_users"), 60)
+    expect(frame.locator(".banner.bad h1")).to_contain_text("coverage lost: school", timeout=180_000)  # with no reload
+    expect(frame.locator(".banner code")).to_contain_text("uppsne accept")
+    expect(frame.locator("body")).to_contain_text(f"The tiles are those of run {run.id}")
     shot("rejected-dark")
     frame.get_by_role("link", name=airflow.site.store.history()[-1].id).click()
     expect(frame.locator("#gate .bad").first).to_have_text("failed")
@@ -190,6 +236,10 @@ def test_the_report_is_the_run_page_in_one_file(airflow, page, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".tiles")).to_contain_text(f"{run.figures.verify.index_recall:.1%}")
     expect(page.locator("#map .point").first).to_be_visible()
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.reload()
+    assert page.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
+    assert page.locator(".banner h1").bounding_box()["width"] > 280
 
 
 def test_each_route_needs_a_login_and_the_right_to_read_that_dag(airflow):
@@ -212,3 +262,11 @@ def test_each_route_needs_a_login_and_the_right_to_read_that_dag(airflow):
     assert [status for status, _ in answers["reader"]] == [200] * 4
     assert answers["other"] == [[403, False]] * 3 + [[200, False]]
     assert answers["reader"][3] == [200, True]
+
+
+def test_the_rollback_tab_lists_runs_and_its_failures_reach_the_menu(airflow):
+    eventually(lambda: "under way" not in airflow.banner("uppsne_users"))
+    assert airflow.site.store.history()[0].id in airflow.api.get("/uppsne/dags/uppsne_users_rollback").text
+    assert airflow.run("uppsne_users_rollback", rolback="previous")["state"] == "failed"
+    assert re.search("(?s)✕ This DAG has no parameter.*rollback failed before it began", airflow.banner("uppsne_users"))
+    assert "no parameter &#39;rolback&#39;" in airflow.api.get("/uppsne/").text

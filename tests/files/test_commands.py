@@ -1,3 +1,5 @@
+import json
+import os
 import re
 
 import numpy as np
@@ -108,3 +110,19 @@ def test_text_and_vectors_in_a_csv_need_no_friendships(folder):
     assert np.allclose(model.transform([{"bio": "opus PIANO jazz", "taste": [0.0, -1.0]}]), model.embedding_[0])
     with pytest.raises(InputError, match=r"no column 'boi'. Did you mean 'bio'"):
         cli("embed", "--users", "bios.csv", "--text", "boi", "--out", "out.parquet")
+
+
+def test_commands_report_as_json_and_logs_carry_the_time_and_the_run(folder):
+    done = command("embed", "--users", "users.parquet", "--out", "out.parquet", "--state", "state", "--json")
+    run = json.loads(done.stdout)
+    assert all(re.match(rf"\d{{4}}-\d\d-\d\dT[\d:]{{8}}Z {run['id']} INFO ", line) for line in done.stderr.splitlines())
+    assert [(each["id"], each["in_use"]) for each in json.loads(cli("runs", "--json", "--state", "state").stdout)] == [
+        (run["id"], True)
+    ]
+    status = json.loads(cli("status", "--json", "--state", "state").stdout)
+    assert (status["level"], status["in_use"]["figures"]["publish"]["written"]) == ("good", 600)
+    stale = cli("status", "--prometheus", "--max-age-hours", 0, "--state", "state").stdout.splitlines()
+    assert {'uppsne_healthy{output="state"} 0.0', 'uppsne_users{output="state"} 600.0'} < set(stale)
+    assert re.fullmatch(r"uppsne \d+\.\d+\.\d+\n", cli("--version").stdout)
+    asking = {"_UPPSNE_COMPLETE": "complete_bash", "COMP_WORDS": "uppsne rec", "COMP_CWORD": "1"}
+    assert command(env=os.environ | asking).stdout.split() == ["recommend"]

@@ -196,3 +196,29 @@ def test_the_write_rate_is_limited(site, monkeypatch):
     site.run()
     assert max(pauses) <= 1
     assert sum(pauses) == pytest.approx(400 / 50)
+
+
+def test_a_night_reads_back_only_what_is_in_doubt(each_database, tmp_path):
+    site = Deployment(each_database, tmp_path)
+    first = site.run()
+    assert (first.figures.publish.read, site.run().figures.publish.read) == (400, 0)
+    indexed = each_database.value("MATCH (u:User) WHERE u.embedding_uppsne_User IS NOT NULL RETURN collect(u.id)")
+    damage = [
+        "SET u.embedding = [x IN u.embedding | 1.5 * x]",
+        "SET u.embedding = reverse(u.embedding), u.embedding_uppsne_User = reverse(u.embedding)",
+        "SET u.embedding_uppsne_User = reverse(u.embedding)",
+        "REMOVE u.embedding_uppsne_User",
+        "REMOVE u.embedding_uppsne",
+        "REMOVE u.embedding",
+    ]
+    for key, change in zip(indexed, damage, strict=False):
+        each_database.write(f"MATCH (u:User {{id: $key}}) {change}", key=key)
+    assert (mended := site.run()).figures.publish.read == len(damage)
+    site.assert_holds(mended)
+    assert each_database.value("MATCH (u:User) WHERE u.embedding_uppsne_User = u.embedding RETURN count(u)") == len(
+        indexed
+    )
+    for seed in range(3):  # small moves add up until they count
+        site.befriend(30, seed)
+        site.assert_holds(run := site.run())
+    assert run.figures.publish.written < run.figures.publish.read < 400

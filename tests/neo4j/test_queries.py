@@ -125,7 +125,9 @@ def test_the_signup_query_matches_transform_for_every_kind_of_value(each_databas
     )
     for (profile,) in [*newcomers, *each_database.write("CREATE (u:User {id: 2000}) RETURN u {.*}")]:
         ((vector, neighbours),) = each_database.write(query, key=profile["id"])
-        expected = model.transform([{name: native(value) for name, value in profile.items()}])[0]
+        expected = model.transform(
+            [{name: native(value) for name, value in profile.items()} | {"city": profile.get("city")}]
+        )[0]
         assert np.abs(vector - expected).max() < 1e-5, profile
         assert len(neighbours) == 10
 

@@ -1,13 +1,15 @@
 """What a model is trained on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Hashes, Ints, blocks
+from uppsne_core.arrays import Flags, Hashes, Ints, blocks, named_arrays
 from uppsne_core.data.graph import Graph
 from uppsne_core.data.likeness import look_alikes
 from uppsne_core.data.profiles.encoder import ProfileEncoder
@@ -23,10 +25,19 @@ class Dataset:
     probes: Flags  # users whose friends μ does not learn from, so that they can stand in for newcomers
 
     @classmethod
-    def of(cls, graph: Graph, values: pa.Table) -> "Dataset":
+    def of(cls, graph: Graph, values: pa.Table, last: ProfileEncoder = ProfileEncoder()) -> "Dataset":
         """With an encoder of its own, and no probes."""
-        encoder = ProfileEncoder().refit(values)
+        encoder = last.refit(values)
         return cls(graph, encoder, encoder.encode(values, graph.n_users), np.zeros(graph.n_users, bool))
+
+    @classmethod
+    def from_arrays(cls, array: Callable[[str], Any], encoder: ProfileEncoder, graph: Graph | None = None) -> "Dataset":
+        rows = SparseRows._make(array(f"profiles.{name}") for name in SparseRows._fields)
+        graph = graph or Graph._make(array(f"graph.{name}") for name in Graph._fields)
+        return cls(graph, encoder, rows.matrix(len(encoder.columns) + 1), array("probes"))
+
+    def arrays(self) -> dict[str, Any]:
+        return named_arrays(graph=self.graph, profiles=self.profile_rows) | {"probes": self.probes}
 
     @cached_property
     def profile_rows(self) -> SparseRows:

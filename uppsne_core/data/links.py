@@ -51,7 +51,12 @@ class Links(NamedTuple):
 
     @classmethod
     def from_adjacency(cls, adjacency: Any, weighted: bool = True, directed: bool = False) -> "Links":
-        matrix = sp.coo_array(adjacency)
+        try:
+            matrix = sp.coo_array(adjacency)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"The graph must be a matrix of numbers, a frame of edges or a networkx graph ({error})."
+            ) from None
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
             raise InputError(
                 f"The adjacency must be square, with a row for each user, but its shape is {matrix.shape}."

@@ -16,7 +16,7 @@ from uppsne_core.ranking.weights import Weights
 FORMAT = 2
 
 
-def save_model(path: Any, model: Model[Any], notes: dict[str, Any], **extras: Floats | Flags) -> None:
+def save_model(path: Any, model: Model[Any], notes: dict[str, Any], **extras: Any) -> None:
     header = {
         "format": FORMAT,
         "kind": model.kind,
@@ -60,7 +60,10 @@ class ModelFile:
 
     def searchable(self) -> Flags | None:
         """Who goes into an index, if that was saved."""
-        return self._file.read("searchable") if "searchable" in self._file.names else None
+        return self._file.read("searchable") if self.holds("searchable") else None
+
+    def holds(self, name: str) -> bool:
+        return name in self._file.names
 
     def map(self) -> ProfileMap:
         return ProfileMap(ProfileEncoder.from_json(self._header["encoder"]), self.array("mu"), self.array("amplitudes"))

@@ -12,13 +12,12 @@ import pyarrow as pa
 import scipy.sparse as sp
 from upath import UPath
 
+from uppsne_core.arrays import named_arrays
 from uppsne_core.data.dataset import Dataset
-from uppsne_core.data.graph import Graph
 from uppsne_core.data.holdout import Split, choose_probes, hold_out
 from uppsne_core.data.keys import as_keys, key_hashes, keys_from_arrays, keys_to_arrays, rows_of
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.encoder import ProfileEncoder
-from uppsne_core.data.sparse import SparseRows
 from uppsne_core.errors import check_format
 from uppsne_core.io import format1
 from uppsne_core.io.arrays import ArrayFile, write_arrays
@@ -63,14 +62,8 @@ class Encoded:
         return {"format": FORMAT, "directed": self.split.links.directed, "encoder": self.data.encoder.to_json()}
 
     def _arrays(self) -> dict[str, Any]:
-        groups: dict[str, Any] = {"graph": self.data.graph, "profiles": self.data.profile_rows}
-        groups |= {"links": self.split.links, "gone": self.split.gone}
-        return {**keys_to_arrays(self.keys), "held_since": self.split.held_since, "probes": self.data.probes} | {
-            f"{group}.{name}": array
-            for group, arrays in groups.items()
-            for name, array in arrays._asdict().items()
-            if isinstance(array, np.ndarray)
-        }
+        links = named_arrays(links=self.split.links, gone=self.split.gone) | {"held_since": self.split.held_since}
+        return keys_to_arrays(self.keys) | links | self.data.arrays()
 
 
 class EncodedFile:
@@ -110,11 +103,8 @@ class EncodedFile:
 
     @cached_property
     def data(self) -> Dataset:
-        rows = SparseRows(**self._group("profiles", SparseRows._fields))
-        shape = len(rows.indptr) - 1, len(self.encoder.columns) + 1
-        stored = self._array("graph.indptr") is not None
-        graph = Graph(**self._group("graph", Graph._fields)) if stored else self.split.trained.graph(shape[0])
-        return Dataset(graph, self.encoder, rows.matrix(shape[1]), self._array("probes"))
+        graph = None if self._file else self.split.trained.graph(len(self.keys))
+        return Dataset.from_arrays(self._array, self.encoder, graph)
 
     def _group(self, group: str, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: self._array(f"{group}.{name}") for name in names}

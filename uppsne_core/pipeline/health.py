@@ -1,8 +1,10 @@
 """Whether the vectors are published, fresh and good, and what to do if not. It imports no numeric library."""
 
+import re
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from uppsne_core.errors import DETAIL
 from uppsne_core.pipeline.figures import FASTRP
 from uppsne_core.pipeline.manifest import now
 from uppsne_core.pipeline.states import MENDING, Run, current
@@ -23,27 +25,34 @@ def describe_age(age: timedelta) -> str:
     return f"{minutes // 60} h" if minutes < 72 * 60 else f"{age.days} days"
 
 
+def failure_health(message: str, where: str, level: Level = "bad") -> Health:
+    """A message's first sentence names its cause."""
+    ours, *detail = message.split(DETAIL, 1)
+    cause, *rest = re.split(r"(?<=\.) (?=[A-Z`])", ours, maxsplit=1)
+    return Health(level, cause, DETAIL.join([" ".join([where, *rest]), *detail]))
+
+
 def run_health(run: Run) -> Health:
     if run.failure:
-        ending = " Its vectors are published." if run.published else ""
+        what, ending = (
+            "rollback" if run.options.rollback else "run",
+            " Its vectors are published." * bool(run.published),
+        )
         level: Level = "warning" if run.published and run.failure.stage != "verify" else "bad"
-        return Health(level, f"Failed in {run.failure.stage}.{ending}", run.failure.message)
+        return failure_health(run.failure.message, f"The {what} failed in {run.failure.stage}.{ending}", level)
     if faults := run.faults(grave=False):
         return Health(
             "bad" if run.faults(grave=True) else "warning", f"Published, but {' and '.join(faults)}.", MENDING
         )
     causes = "; ".join(check.describe() for check in run.failed_checks)
     if run.status == "rejected":
-        way_on = f"run with the accept parameter, or use `uppsne accept {run.id}`"
         return Health(
             "bad",
-            "Rejected by the gate. Nothing was published.",
-            f"{causes}. Check the data. If the change is expected, {way_on}.",
+            f"Rejected by the gate: {', '.join(check.name for check in run.failed_checks)}.",
+            f"Nothing was published: {causes}. Check the data. If the change is expected, use `uppsne accept {run.id}`.",
         )
     if run.status == "running":
-        return Health(
-            "warning", f"Not finished: it has reached {run.reached}.", "If it is no longer running, run the job again."
-        )
+        return Health("warning", f"Not finished: it has reached {run.reached}.", "If it has died, run the job again.")
     if run.status == "dry run":
         return Health("good", "A dry run. Nothing was published.", causes)
     if run.options.rollback:
@@ -57,27 +66,42 @@ def run_health(run: Run) -> Health:
     return Health("good", "Published. Every check passed.")
 
 
-def output_health(history: list[Run], max_age: timedelta) -> Health:
+def output_health(history: list[Run], max_age: timedelta, latest: Health | None = None) -> Health:
+    """`latest` is the state of the latest run, where a scheduler knows more of it than its manifest."""
     head = current(history)
     last = next((run for run in reversed(history) if not run.options.dry_run), None)
-    trouble = run_health(last) if last and last is not head else None
-    cause = f"The latest run: {trouble.headline} {trouble.advice}" if trouble else ""
+    trouble = latest or (run_health(last) if last and last is not head else None)
+    level: Level = "bad"
     if head is None or head.published is None:
-        level: Level = "warning" if last and last.status == "running" else "bad"
-        return Health(level, "No vectors have been published yet.", cause or "Run the job.")
-    if head.removed:
-        gone = f"The vectors were removed {describe_age(now() - head.removed)} ago."
-        return Health("bad", gone, cause or "The next run will publish them again.")
-    age = describe_age(now() - head.published)
-    if now() - head.published > max_age:
-        advice = cause or "No run has started since. Check that the schedule is on."
-        return Health("bad", f"The vectors are stale: they were published {age} ago.", advice)
-    if trouble:
-        return Health(trouble.level, f"The vectors in use were published {age} ago, by an earlier run.", cause)
+        standing, way_on = "No vectors have been published yet.", "Run the job."
+        level = trouble.level if trouble and trouble.level != "good" else "bad"
+    elif head.removed:
+        standing = f"The vectors were removed {describe_age(now() - head.removed)} ago."
+        way_on = "The next run will publish them again."
+    elif now() - head.published > max_age:
+        standing = f"The vectors are stale: they were published {describe_age(now() - head.published)} ago."
+        way_on = "No run has started since. Check that the schedule is on."
+    elif trouble:
+        standing = (
+            f"The vectors in use are those of run {head.id}, published {describe_age(now() - head.published)} ago."
+        )
+        level = trouble.level
+    else:
+        return _fresh(head, describe_age(now() - head.published))
+    if trouble is None:
+        return Health(level, standing, way_on)
+    if level == "bad" != trouble.level:
+        return Health(level, standing, f"{trouble.headline} {trouble.advice}")
+    advice, *detail = trouble.advice.split(DETAIL, 1)
+    return Health(level, trouble.headline, DETAIL.join([f"{advice} {standing}".strip(), *detail]))
+
+
+def _fresh(head: Run, age: str) -> Health:
     own = run_health(head)
     if own.level != "good":
-        return Health(own.level, f"Published {age} ago and fresh, but see why below.", f"{own.headline} {own.advice}")
+        return own._replace(advice=f"The vectors are fresh: they were published {age} ago. {own.advice}")
     return Health(
         "good",
-        f"Published {age} ago: fresh, and " + ("rolled back." if head.options.rollback else "every check passed."),
+        f"Published {age} ago: fresh, and "
+        + (f"rolled back to run {head.parent}." if head.options.rollback else "every check passed."),
     )

@@ -15,7 +15,7 @@ from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.memory import peak_memory
 from uppsne_core.pipeline.retention import prune
 from uppsne_core.pipeline.states import Run, current
-from uppsne_core.progress import log
+from uppsne_core.progress import log, running
 
 
 def draft(job: Job, options: Options, origin: dict[str, str] | None = None) -> Run:
@@ -45,6 +45,7 @@ def start(job: Job, options: Options, origin: dict[str, str] | None = None) -> R
 def run_stage(job: Job, run_id: str, stage: str) -> Run:
     """Run one stage and commit it by writing the manifest."""
     run, began = job.store.load(run_id), time.perf_counter()
+    running.set(run_id)
     if not run.begin(stage, _source_digest(job)):
         return run
     job.store.save(run)

@@ -23,11 +23,11 @@ MANIFEST, DETAILS = "manifest.json", "details.json"
 
 
 class Store:
-    def __init__(self, location: Any) -> None:
+    def __init__(self, location: Any, **bucket_options: Any) -> None:
         refuse_other_schemes(location)
         path = UPath(location)
         # Other processes write here too, so a cached listing of a bucket would go stale.
-        self.root = path.resolve() if is_local(path) else UPath(location, use_listings_cache=False)
+        self.root = path.resolve() if is_local(path) else UPath(location, use_listings_cache=False, **bucket_options)
 
     def folder(self, run_id: str) -> UPath:
         if not RUN_ID.fullmatch(run_id):

@@ -67,7 +67,8 @@ def _train(job: Job, run: Run, renews: bool, cluster: Cluster | None) -> TrainFi
             tuning=model.tuning if renews or not run.parent else None,
             gliding=LAG in model.tables,
         )
-    notes = {"parameters": _estimator_parameters(job, run), "losses": figures.losses}
+    notes: dict[str, Any] = {"parameters": _estimator_parameters(job, run), "losses": figures.losses}
+    notes["attributes"] = list(committed(run.figures.encode).coverage)
     save_model(folder / MODEL, model, notes, searchable=searchable(model.vectors, encoded.data))
     (folder / checkpoints.FILE).unlink(missing_ok=True)
     return figures

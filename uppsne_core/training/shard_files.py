@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from upath import UPath
 
-from uppsne_core.arrays import Floats, Ints
+from uppsne_core.arrays import Floats, Ints, named_arrays
 from uppsne_core.compiled.threads import open_runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
@@ -30,23 +30,22 @@ SQUARES = "squares"  # which travel as one more table
 class Files(NamedTuple):
     """Where one training's files are. An epoch's files hold the rows from which its tasks start."""
 
+    folder: UPath
     prefix: str
 
     def shard(self, shard: int) -> UPath:
-        return UPath(f"{self.prefix}-shard-{shard}.npz")
+        return self.folder / f"{self.prefix}-shard-{shard}.npz"
 
     def rows(self, epoch: int, shard: int) -> UPath:
         """A shard's own rows, with an array for each table and each shard that needs some."""
-        return UPath(f"{self.prefix}-epoch-{epoch}-rows-{shard}.npz")
+        return self.folder / f"{self.prefix}-epoch-{epoch}-rows-{shard}.npz"
 
     def mu(self, epoch: int) -> UPath:
-        return UPath(f"{self.prefix}-epoch-{epoch}-mu.npz")
+        return self.folder / f"{self.prefix}-epoch-{epoch}-mu.npz"
 
     def delete(self, kind: str = "") -> None:
-        start = UPath(f"{self.prefix}{kind}")
-        start.fs.invalidate_cache()
-        for file in start.parent.iterdir():
-            if file.name.startswith(start.name):
+        for file in self.folder.iterdir():
+            if file.name.startswith(self.prefix + kind):
                 file.unlink(missing_ok=True)
 
 
@@ -69,13 +68,9 @@ def save_shard(
     """`users` are all whom the shard holds, and `sent` has, for each shard, which of its own users that one holds."""
     prepared, model, own = work.prepared, work.model, owners[users] == shard
     members = prepared.members[users] & ~np.isin(users, outsiders)
-    groups: dict[str, Any] = {
-        "graph": prepared.graph.among(users),
-        "partners": SparseRows.of(prepared.partners[users][:, users]),
-        "profiles": SparseRows.of(work.data.profiles[users]),
-    }
-    arrays = {f"{group}.{name}": array for group, parts in groups.items() for name, array in parts._asdict().items()}
-    arrays |= {"members": members, "walks": prepared.walks[users], "probes": work.data.probes[users]}
+    data = Dataset(prepared.graph.among(users), ProfileEncoder(), work.data.profiles[users], work.data.probes[users])
+    arrays = data.arrays() | named_arrays(partners=SparseRows.of(prepared.partners[users][:, users]))
+    arrays |= {"members": members, "walks": prepared.walks[users]}
     arrays |= {"effort": work.schedule.effort[users] * own, "rate_scales": work.schedule.rate_scales[users]}
     arrays |= {"cuts": work.cuts[:, users], "owners": owners[users], "amplitudes": model.map.amplitudes}
     arrays |= {f"to.{other}": np.searchsorted(users, rows) for other, rows in enumerate(sent)}

@@ -35,7 +35,7 @@ def train_in_shards(
         for _ in range(len(state.losses), rounds):
             state.count(Tally(0, 0, 0))
         return
-    files, epoch = Files(str(cluster.folder / f"cluster-{secrets.token_hex(4)}")), 0
+    files, epoch = Files(cluster.folder, f"cluster-{secrets.token_hex(4)}"), 0
     tables = {name: model.per_user[name] for name in method_of(model.kind).stepped} | {SQUARES: state.squares}
     try:
         owned, length = _deal(work, files, tables, cluster.runner.workers)

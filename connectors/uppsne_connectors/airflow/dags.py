@@ -8,7 +8,7 @@ from typing import Any
 from airflow.sdk import DAG, Asset, Param, chain, task
 from airflow.sdk.definitions.deadline import DeadlineAlert, DeadlineReference
 
-from uppsne_connectors.airflow.names import TAG
+from uppsne_connectors.airflow.names import ROLLBACK, TAG
 from uppsne_core.pipeline.figures import STAGES
 
 DAG_DEFAULTS: dict[str, Any] = {"start_date": datetime(2026, 1, 1, tzinfo=UTC), "catchup": False, "max_active_runs": 1}
@@ -55,7 +55,7 @@ def rollback_dag(
         )
     }
     arguments = {"schedule": None, "params": params, "description": "Restore an earlier run's vectors."}
-    return _stages(f"uppsne_{name}_rollback", name, config, conn_id, on_failure, arguments | dag_arguments)
+    return _stages(f"uppsne_{name}{ROLLBACK}", name, config, conn_id, on_failure, arguments | dag_arguments)
 
 
 def _stages(

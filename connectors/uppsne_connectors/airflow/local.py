@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import shutil
 import signal
 import socket
@@ -103,6 +104,12 @@ def _port() -> int:
         return free_port() if probe.connect_ex(("127.0.0.1", 8080)) == 0 else 8080
 
 
+def shell_line(credentials: Credentials, home: Path) -> str:
+    exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in credentials.environment().items())
+    commands, dags = (shlex.quote(str(folder)) for folder in (Path(sys.executable).parent, home.resolve() / "dags"))
+    return f'export {exports} PATH={commands}:"$PATH"; cd {dags}'
+
+
 def main(dags: Path, home: Path) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     home.mkdir(mode=0o700, exist_ok=True)
@@ -117,6 +124,7 @@ def main(dags: Path, home: Path) -> None:
             set_up(database, home / "dags")
         login = stack.enter_context(running_airflow(environment(home.resolve(), credentials, _port())))
         print(f"Airflow is at {login.url}. Log in as {login.username} with the password {login.password}")
+        print(f"To use the uppsne command on it, paste this into another shell:\n{shell_line(credentials, home)}")
         print("Unpause uppsne_users, then open Embeddings in the menu. Press Ctrl-C to stop.", flush=True)
         signal.pause()
 

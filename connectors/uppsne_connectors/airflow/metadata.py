@@ -1,20 +1,20 @@
-"""What Airflow's own database knows of our DAGs: where their state is, and how their runs ended."""
+"""What Airflow's own database knows of our DAGs: where their state is, and how their runs stand."""
 
-from datetime import timedelta
-from typing import NamedTuple
+from datetime import datetime, timedelta
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
-from airflow.models import DagModel, DagRun, DagTag
+from airflow.exceptions import AirflowNotFoundException
+from airflow.models import Connection, DagModel, DagRun, DagTag, TaskInstance
 from airflow.models.xcom import XComModel
+from airflow.sdk.execution_time.xcom import XCom
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
-from uppsne_connectors.airflow.names import TAG, XCOM_KEY
-from uppsne_core.pipeline.states import Run
+from uppsne_connectors.airflow.connection import bucket_options
+from uppsne_connectors.airflow.names import ERROR_KEY, TAG, XCOM_KEY
+from uppsne_core.errors import InputError
 from uppsne_core.pipeline.store import Store
-
-KILLED = (
-    "The task was stopped from outside, as when a worker runs out of memory. See its log, then clear it or run again."
-)
 
 
 class Pointer(NamedTuple):
@@ -23,41 +23,65 @@ class Pointer(NamedTuple):
     max_age: timedelta
 
 
+class Standing(NamedTuple):
+    """Of a DAG run."""
+
+    dag_id: str
+    run_id: str
+    state: str
+    since: datetime
+    retrying: bool
+
+
 def our_dags() -> list[str]:
     with create_session() as session:
         tagged = select(DagTag.dag_id).join(DagModel).where(DagTag.name == TAG, ~DagModel.is_stale)
         return sorted(session.scalars(tagged))
 
 
+def is_paused(dag_id: str) -> bool:
+    with create_session() as session:
+        return bool(session.scalar(select(DagModel.is_paused).where(DagModel.dag_id == dag_id)))
+
+
 def pointer(dag_id: str, run_id: str | None = None) -> Pointer | None:
-    """What the task that began a run left, in one DAG run or else in the latest."""
-    query = select(XComModel.value).where(XComModel.dag_id == dag_id, XComModel.key == XCOM_KEY)
+    """What the task that began a run left, in one DAG run or else in the latest that has one."""
+    if (found := _xcom(XCOM_KEY, dag_id, run_id)) is None:
+        return None
+    try:
+        options = (
+            bucket_options(Connection.get_connection_from_secrets(name)) if (name := found.get("connection")) else {}
+        )
+    except AirflowNotFoundException:
+        raise InputError(f"The API server has no connection {name!r}, which state.connection names.") from None
+    return Pointer(Store(found["state"], **options), found["run"], timedelta(hours=found["max_age_hours"]))
+
+
+def early_error(dag_id: str, run_id: str) -> str | None:
+    """Why a DAG run stopped before it could make a run folder."""
+    found = _xcom(ERROR_KEY, dag_id, run_id)
+    return found and str(found)
+
+
+def standing(dag_id: str, run_id: str | None = None) -> Standing | None:
+    """Of that DAG run, or else of the one that is running, or else of the latest."""
+    query = select(DagRun.run_id, DagRun.state, DagRun.queued_at, DagRun.run_after).where(DagRun.dag_id == dag_id)
+    latest = query.order_by((DagRun.state == "running").desc(), DagRun.id.desc())
+    with create_session() as session:
+        if (
+            row := session.execute((query.where(DagRun.run_id == run_id) if run_id else latest).limit(1)).first()
+        ) is None:
+            return None
+        tasks = select(TaskInstance.state).where(TaskInstance.dag_id == dag_id, TaskInstance.run_id == row.run_id)
+        retrying = "up_for_retry" in set(session.scalars(tasks))
+    return Standing(dag_id, row.run_id, row.state, row.queued_at or row.run_after, retrying)
+
+
+def _xcom(key: str, dag_id: str, run_id: str | None) -> Any:
+    query = select(XComModel.value).where(XComModel.dag_id == dag_id, XComModel.key == key)
     if run_id:
         query = query.where(XComModel.run_id == run_id)
     with create_session() as session:
         row = session.execute(query.order_by(XComModel.timestamp.desc()).limit(1)).first()
-    if row is None:
-        return None
-    found = XComModel.deserialize_value(row)
-    return Pointer(Store(found["state"]), found["run"], timedelta(hours=found["max_age_hours"]))
-
-
-def failed_unstarted(dag_id: str, run_id: str | None = None) -> bool:
-    """Whether that DAG run, or else the latest, failed before it could make a run folder."""
-    query = select(DagRun.run_id, DagRun.state).where(DagRun.dag_id == dag_id)
-    with create_session() as session:
-        row = session.execute(
-            (query.where(DagRun.run_id == run_id) if run_id else query.order_by(DagRun.id.desc())).limit(1)
-        ).first()
-    return row is not None and row.state == "failed" and pointer(dag_id, row.run_id) is None
-
-
-def with_deaths(history: list[Run]) -> list[Run]:
-    """Mark as failed the runs that were killed before they could say so."""
-    with create_session() as session:
-        for run in history:
-            if run.status == "running" and run.origin:
-                same = (DagRun.dag_id == run.origin["dag_id"], DagRun.run_id == run.origin["run_id"])
-                if session.scalar(select(DagRun.state).where(*same)) == "failed":
-                    run.fail(KILLED, resumable=True)
-    return history
+    # With another backend the row holds only a reference, which that backend resolves.
+    return row and XCom.deserialize_value(SimpleNamespace(value=XComModel.deserialize_value(row)))

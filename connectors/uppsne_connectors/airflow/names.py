@@ -2,3 +2,5 @@
 
 TAG = "uppsne"
 XCOM_KEY = "uppsne"
+ERROR_KEY = "uppsne_error"
+ROLLBACK = "_rollback"  # ends the id of a rollback DAG

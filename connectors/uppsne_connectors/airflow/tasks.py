@@ -1,18 +1,18 @@
 """One stage as an Airflow task."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 from airflow.sdk import Asset, Connection, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundException, AirflowSkipException
 
-from uppsne_connectors.airflow.connection import credentials_of
-from uppsne_connectors.airflow.names import XCOM_KEY
+from uppsne_connectors.airflow.connection import bucket_options, credentials_of
+from uppsne_connectors.airflow.names import ERROR_KEY, XCOM_KEY
 from uppsne_connectors.config import Config
-from uppsne_connectors.neo4j.credentials import Credentials
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.job import neo4j_job
-from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
+from uppsne_core.errors import DETAIL, InputError, TransientError, UppsneError, suggest
 from uppsne_core.io.faults import explained
 from uppsne_core.pipeline import runner
 from uppsne_core.pipeline.job import Job
@@ -27,11 +27,18 @@ def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[s
     log.setLevel(logging.INFO)
     try:
         config = Config.load(config_path)
-        with Database(_credentials(conn_id)) as database, config.store().task("rollback" in context["dag"].params):
-            job = neo4j_job(config, database, LoggedProgress())
+        credentials = credentials_of(_connection(conn_id, "Neo4j"))
+        bucket = bucket_options(_connection(name, "Amazon Web Services")) if (name := config.state.connection) else {}
+        with (
+            Database(credentials) as database,
+            (store := config.store(**bucket)).task("rollback" in context["dag"].params),
+        ):
+            job = replace(neo4j_job(config, database, LoggedProgress()), store=store)
             run = runner.run_stage(job, _run_id(job, config, context, stage), stage)
     except Exception as error:
         known = error if isinstance(error, UppsneError) else explained(error)
+        if known and stage == "check" and not context["ti"].xcom_pull("check", key=XCOM_KEY):
+            context["ti"].xcom_push(ERROR_KEY, str(known).partition(DETAIL)[0])  # there is no manifest to hold it
         if known is None or isinstance(known, TransientError):
             raise
         raise AirflowFailException(str(known)) from None
@@ -42,11 +49,11 @@ def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[s
     return run.figures.counts(stage)
 
 
-def _credentials(conn_id: str) -> Credentials:
+def _connection(conn_id: str, kind: str) -> Connection:
     try:
-        return credentials_of(Connection.get(conn_id))
+        return Connection.get(conn_id)
     except AirflowNotFoundException:
-        raise InputError(f"There is no Airflow connection {conn_id!r}. Create one of the type Neo4j.") from None
+        raise InputError(f"There is no Airflow connection {conn_id!r}. Create one of the type {kind}.") from None
 
 
 def _begin(job: Job, config: Config, context: Any) -> str:
@@ -56,7 +63,12 @@ def _begin(job: Job, config: Config, context: Any) -> str:
             raise InputError(f"This DAG has no parameter {name!r}. {suggest(name, known)}")
     options = Options(**{name: context["params"][name] for name in known if name in Options.model_fields})
     run = runner.start(job, options, {"dag_id": context["dag"].dag_id, "run_id": context["run_id"]})
-    pointer = {"state": config.state_location, "run": run.id, "max_age_hours": config.state.max_age_hours}
+    pointer: dict[str, Any] = {
+        "state": config.state_location,
+        "run": run.id,
+        "max_age_hours": config.state.max_age_hours,
+    }
+    pointer["connection"] = config.state.connection
     context["ti"].xcom_push(XCOM_KEY, pointer)  # before any check can fail, so that the dashboard finds the run
     return run.id
 

@@ -3,6 +3,8 @@
 import logging
 import sys
 from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -15,11 +17,24 @@ from uppsne_core.progress import log
 EXIT_CODES = {GateError: 3, TransientError: 75}
 
 app = typer.Typer(
-    help="One vector for each user, learned from profiles and friendships.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so passwords
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"uppsne {metadata.version('uppsne')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """One vector for each user, learned from profiles and friendships."""
 
 
 def _add(panel: str, *commands: Callable[..., None]) -> None:

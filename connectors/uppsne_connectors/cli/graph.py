@@ -28,7 +28,9 @@ def init(
 
 
 def remove(
-    config: ConfigFile = DEFAULT_CONFIG, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False
+    config: ConfigFile = DEFAULT_CONFIG,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Delete all that uppsne put in the database for this output."""
     from uppsne_connectors.neo4j.sink import Neo4jSink
@@ -36,7 +38,9 @@ def remove(
     settings = Config.load(config)
     if not yes:
         confirm(
-            f"Delete the vectors in {settings.graph.label}.{settings.output.property}, and their index?", abort=True
+            f"Delete the vectors in {settings.graph.label}.{settings.output.property}, and their index?",
+            abort=True,
+            err=True,
         )
     store = settings.store()
     with connect() as database:
@@ -45,6 +49,9 @@ def remove(
     if (head := current(store.history())) and head.place == holding.place and head.address in (None, holding.address):
         head.remove()
         store.save(head)
+    if as_json:
+        print_json({"cleared": cleared, "other_outputs": [other.id for other in others]})
+        return
     console.print(f"Removed the vectors of {cleared:,} users. The state folder {store.root} is still there.")
     for other in others:
         console.print(f"Another output is still there: label = {other.label!r}, property = {other.property!r}.")

@@ -18,8 +18,9 @@ from uppsne_connectors.cli.context import (
     configured_job,
     store_of,
 )
-from uppsne_connectors.cli.terminal import console, errors, number, print_summary, print_table
+from uppsne_connectors.cli.terminal import console, errors, number, print_json, print_summary, print_table, run_fields
 from uppsne_connectors.config import Config, StateSettings
+from uppsne_connectors.report.metrics import exposition
 from uppsne_core.errors import GateError, InputError
 from uppsne_core.io.atomic import atomic
 from uppsne_core.pipeline.health import output_health
@@ -50,17 +51,21 @@ def rollback(
 
 
 def accept(
-    run: Annotated[str, Argument(help="A run that the gate rejected.")], config: ConfigFile = DEFAULT_CONFIG
+    run: Annotated[str, Argument(help="A run that the gate rejected.")],
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: Json = False,
 ) -> None:
     """Publish a run although it failed the gate."""
     from uppsne_core.pipeline import runner
 
     with configured_job(config) as job:
         manifest = runner.accept(job, run)
-    print_summary(manifest)
+    print_summary(manifest, as_json)
 
 
-def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: Adopt = False) -> None:
+def check(
+    config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: Adopt = False, as_json: Json = False
+) -> None:
     """Make the checks that come before a run, and estimate its cost. Nothing is written."""
     from uppsne_core.pipeline import costs, losses, runner, stages
 
@@ -73,10 +78,15 @@ def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: 
                 f"The gate would reject a run: {found.describe()}. Check the data and graph.where. "
                 "If this is expected, run with --accept."
             )
+    in_database, in_folder = costs.written_bytes(size, job.model)
+    if as_json:
+        print_json(
+            size.model_dump() | {"bytes_to_neo4j": in_database, "bytes_to_state": in_folder, "parent": draft.parent}
+        )
+        return
     console.print(
         f"Ready: {size.users:,} users, about {size.friendships:,} friendships and {size.values:,} profile values."
     )
-    in_database, in_folder = costs.written_bytes(size, job.model)
     estimates = {
         "time on two cores": str(timedelta(seconds=size.seconds or 0)),
         "peak memory": f"{size.memory / 1e6:,.0f} MB",
@@ -90,10 +100,14 @@ def check(config: ConfigFile = DEFAULT_CONFIG, replace: Replace = False, adopt: 
     )
 
 
-def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None) -> None:
+def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None, as_json: Json = False) -> None:
     """List the runs, oldest first. A star marks the one in use."""
     history, damaged = store_of(config, state).survey()
     head = current(history)
+    if as_json:
+        whole = [run_fields(past) | {"in_use": past is head} for past in history]
+        print_json([*whole, *({"id": run_id, "status": "damaged manifest"} for run_id in damaged)])
+        return
     rows = [
         (
             past.id + " *" * (past is head),
@@ -112,15 +126,26 @@ def status(
     config: ConfigFile = DEFAULT_CONFIG,
     state: State = None,
     max_age_hours: Annotated[float | None, Option(help="Instead of state.max_age_hours.")] = None,
+    as_json: Json = False,
+    prometheus: Annotated[
+        bool, Option("--prometheus", help="Print Prometheus's text format, and exit with 0.")
+    ] = False,
 ) -> None:
     """Say whether the vectors are fresh. Exit with 1 if they are stale or the latest run failed."""
     if max_age_hours is None:
         max_age_hours = (StateSettings() if state else Config.load(config).state).max_age_hours
-    history, damaged = store_of(config, state).survey()
+    history, damaged = (store := store_of(config, state)).survey()
     for error in damaged.values():
         errors.print(str(error), soft_wrap=True)
     health = output_health(history, timedelta(hours=max_age_hours))
-    console.print(f"{health.headline} {health.advice}".strip(), soft_wrap=True)
+    if prometheus:
+        print(exposition(store.root.name, history, health), end="")
+        return
+    if as_json:
+        runs = {"in_use": current(history), "latest": history[-1] if history else None}
+        print_json(health._asdict() | {name: run and run_fields(run) for name, run in runs.items()})
+    else:
+        console.print(f"{health.headline} {health.advice}".strip(), soft_wrap=True)
     raise Exit(int(health.level == "bad"))
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 from pydantic_core import to_json
 from rich import box
@@ -12,7 +13,7 @@ from rich.table import Table
 
 from uppsne_core.pipeline.health import run_health
 from uppsne_core.pipeline.states import Run, committed
-from uppsne_core.progress import SKIPPED, LoggedProgress, Progress, log
+from uppsne_core.progress import SKIPPED, LoggedProgress, Progress, log, running
 
 # Without markup or emoji, users' text stays text.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -21,7 +22,8 @@ errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 class ConsoleLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        errors.print(record.getMessage(), soft_wrap=True)
+        stamp = f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%SZ} {running.get()} {record.levelname} "
+        errors.print(stamp * (not errors.is_terminal) + record.getMessage(), soft_wrap=True)
 
 
 @contextmanager

@@ -5,9 +5,11 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from ssl import SSLError
 from typing import Any, Self, TypeVar
 
 import neo4j
+from neo4j.auth_management import ClientCertificate
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from uppsne_connectors.neo4j.credentials import Credentials
@@ -86,7 +88,7 @@ class Database:
         try:
             self._connect()
             return Retrying(retry=worth_it, wait=PAUSES, stop=_out_of_patience, reraise=True)(attempt)
-        except DRIVER_ERRORS as error:
+        except (*DRIVER_ERRORS, SSLError) as error:
             raise explain(error, self.credentials) from None
 
     @contextmanager
@@ -129,14 +131,7 @@ class Database:
 
     def _connect(self) -> neo4j.Driver:
         if self._driver is None:
-            given = self.credentials
-            driver = neo4j.GraphDatabase.driver(
-                given.uri,
-                auth=(given.username, given.password) if given.password else None,
-                connection_timeout=15,
-                notifications_min_severity="OFF",
-                telemetry_disabled=True,
-            )
+            driver = _new_driver(self.credentials)
             try:  # one query without retries, so that a wrong address fails at once
                 with self._transaction(False, "connect", driver) as tx:
                     tx.run("RETURN 1").consume()
@@ -145,6 +140,28 @@ class Database:
                 raise
             self._driver = driver
         return self._driver
+
+
+def _new_driver(given: Credentials) -> neo4j.Driver:
+    """A CA or a client certificate switches TLS on. The driver takes a CA only beside a scheme without +s."""
+    uri, tls = given.uri, dict[str, Any]()
+    scheme, _, rest = uri.partition("://")
+    if given.ca_file:
+        uri = f"{scheme.partition('+')[0]}://{rest}"
+        tls = {"encrypted": True, "trusted_certificates": neo4j.TrustCustomCAs(given.ca_file)}
+    if given.client_certificate:
+        tls |= {} if "+" in uri.partition("://")[0] else {"encrypted": True}
+        password = given.client_key_password or ""  # with None, OpenSSL would ask at the terminal
+        tls["client_certificate"] = ClientCertificate(given.client_certificate, given.client_key, password)
+    basic = (given.username, given.password) if given.password else None
+    return neo4j.GraphDatabase.driver(
+        uri,
+        auth=neo4j.bearer_auth(given.bearer_token) if given.bearer_token else basic,
+        connection_timeout=15,
+        notifications_min_severity="OFF",
+        telemetry_disabled=True,
+        **tls,
+    )
 
 
 class Batcher:

@@ -25,6 +25,11 @@ def literal(text: str) -> str:
     return "'" + text.replace("\\", "\\u005C\\u005C").replace("'", "\\'").replace("\n", "\\n") + "'"
 
 
+def hops(relationships: list[str]) -> str:
+    """What stands between the first node of a path and its last."""
+    return "()".join(f"-[:{quoted(name)}]-" for name in relationships)
+
+
 def spellings(typed_key: str) -> list[int | str]:
     """What a key from the command line may be in the database."""
     is_integer = re.fullmatch("0|-?[1-9][0-9]{0,18}", typed_key) and abs(int(typed_key)) < 2**63
@@ -49,10 +54,15 @@ class GraphNames:
         weighs = f"coalesce(0 < {weight} <= {LARGEST_WEIGHT}, {weight} IS NULL)" if graph.weight else "true"
         self.is_link = self.accepted, weighs, self.counts  # all true if training keeps a link `r` to a user `u`
         self.excluded = "|".join(map(quoted, graph.exclude))
-        self.values = {name: f"u.{quoted(name)}" for name in graph.properties} | {
-            name: f"[(u)-[:{quoted(link.relationship)}]-(v:{quoted(link.label)}) | v.{quoted(link.property)}]"
-            for name, link in graph.linked.items()
-        }
+        self.values = {name: f"u.{quoted(name)}" for name in graph.properties}
+        for name, mark in graph.lists.items():
+            value = self.values[name]
+            self.values[name] = (
+                f"CASE WHEN {value} IS :: STRING THEN split(toStringOrNull({value}), {literal(mark)}) ELSE {value} END"
+            )
+        for name, link in graph.linked.items():
+            ends = f"MATCH (u){hops(link.path())}(v:{quoted(link.label)}) RETURN DISTINCT v.{quoted(link.property)}"
+            self.values[name] = f"COLLECT {{ {ends} }}"
 
     def links(self, user: str, arrow: str = "-") -> str:
         """A MATCH of a user's links `r` to other users `u`. The arrow is "-" for either way, or "->"."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from uppsne_connectors.config import GraphSettings
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.faults import QueryError
-from uppsne_connectors.neo4j.names import GraphNames, literal, quoted
+from uppsne_connectors.neo4j.names import GraphNames, also, hops, literal, quoted
 from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
 
 
@@ -51,15 +51,13 @@ def check_graph(database: Database, graph: GraphSettings, established: Collectio
         raise InputError(f"There are no users: no node has the label {graph.label!r}. Load some first.")
     users = _check_keys(database, graph, names, tolerant=bool(established))
     for name in set(graph.relationships) - set(established):
-        _require_type(database, name, f"(:{names.label})-[:{quoted(name)}]->(:{names.label})")
+        _require_types(database, [name], f"(:{names.label})-[:{quoted(name)}]->(:{names.label})")
     for name in set(graph.properties) - set(established):
         _require_property(database, f"(x:{names.label})", name, f"{graph.label} attribute")
     for name, link in graph.linked.items():
         if name not in established:
             _require("label", link.label, _labels(database))
-            _require_type(
-                database, link.relationship, f"(:{names.label})-[:{quoted(link.relationship)}]-(:{quoted(link.label)})"
-            )
+            _require_types(database, link.path(), f"(:{names.label}){hops(link.path())}(:{quoted(link.label)})")
             _require_property(database, f"(x:{quoted(link.label)})", link.property, f"{link.label} property")
     if not established:  # later, a type whose last relationship is gone must not stop a night
         check_exclusions(database, graph)
@@ -81,6 +79,16 @@ def key_indexes(database: Database, label: str) -> dict[str, bool]:
     return {record[0]: record[1] for record in records}
 
 
+def composite_keys(database: Database, label: str, key: str | None = None) -> list[list[str]]:
+    """The properties of each unique index on several, perhaps only of those that hold this key."""
+    query = (
+        "SHOW RANGE INDEXES YIELD labelsOrTypes, properties, owningConstraint WHERE labelsOrTypes = [$label] "
+        "AND size(properties) > 1 AND owningConstraint IS NOT NULL AND coalesce($key IN properties, true) "
+        "RETURN properties"
+    )
+    return [record[0] for record in database.read(query, label=label, key=key)]
+
+
 def constraint_statement(label: str, key: str) -> str:
     return f"CREATE CONSTRAINT IF NOT EXISTS FOR (u:{quoted(label)}) REQUIRE u.{quoted(key)} IS UNIQUE"
 
@@ -100,18 +108,31 @@ def _check_keys(database: Database, graph: GraphSettings, names: GraphNames, tol
             f"The key {graph.key!r} must be all integers or all strings, but {integers:,} are integers, "
             f"{strings:,} are strings and {total - integers - strings:,} are neither. Convert them to one type."
         )
-    if (unique := key_indexes(database, graph.label).get(graph.key)) is None:
+    unique = key_indexes(database, graph.label).get(graph.key)
+    if unique is None and not (graph.where and _is_sought(database, names)):
         raise _no_index(database, graph)
     if not unique:
         repeated, example = database.read(
-            f"MATCH (u:{names.label}) WHERE u.{names.key} IS :: {counts.type} NOT NULL WITH u.{names.key} AS key "
-            "WITH key, count(*) AS nodes WHERE nodes > 1 RETURN sum(nodes - 1), min(key)"
+            f"MATCH (u:{names.label}) WHERE u.{names.key} IS :: {counts.type} NOT NULL{also(names.counts)} "
+            f"WITH u.{names.key} AS key WITH key, count(*) AS nodes WHERE nodes > 1 RETURN sum(nodes - 1), min(key)"
         )[0]
         if repeated and not (tolerant and are_few(repeated, total)):
             raise InputError(
-                f"The key {graph.key!r} has duplicates, such as {example!r}. Merge them, or use another key."
+                f"The key {graph.key!r} has duplicates, such as {example!r}. Merge them or use another key, or if they "
+                "belong to different tenants, choose one with graph.where."
             )
     return counts.usable
+
+
+def _is_sought(database: Database, names: GraphNames) -> bool:
+    """Whether a composite index finds a user by the key and `where` together, as one on (tenant, id) does."""
+
+    def seeks(plan: Any) -> bool:
+        is_seek = "IndexSeek" in plan["operatorType"] and "$key" in plan["args"].get("Details", "")
+        return is_seek or any(map(seeks, plan.get("children", ())))
+
+    query = f"EXPLAIN MATCH (u:{names.label}) WHERE u.{names.key} = $key AND {names.counts} RETURN u"
+    return seeks(database.transact(lambda tx: tx.run(query, key=0).consume().plan, writing=False))
 
 
 def _no_index(database: Database, graph: GraphSettings) -> UppsneError:
@@ -124,6 +145,13 @@ def _no_index(database: Database, graph: GraphSettings) -> UppsneError:
     )
     statement = constraint_statement(graph.label, graph.key)
     if not unready:
+        if shared := composite_keys(database, graph.label, graph.key):
+            others = " AND ".join(f"u.{quoted(name)} = …" for name in shared[0] if name != graph.key)
+            return InputError(
+                f"The key {graph.key!r} is indexed only together with other properties. Choose the users of one "
+                f"tenant with graph.where, as in {others}, or run: "
+                f"CREATE INDEX FOR (u:{quoted(graph.label)}) ON u.{quoted(graph.key)}"
+            )
         return InputError(f"The key {graph.key!r} has no index, so each write would scan all users. Run: {statement}")
     name, state, constraint = unready[0]
     if state != "FAILED":
@@ -170,9 +198,8 @@ def check_exclusions(database: Database, graph: GraphSettings) -> None:
             )
 
 
-def _require_type(database: Database, name: str, pattern: str) -> None:
-    types = _types(database)
-    if name not in types:
+def _require_types(database: Database, wanted: list[str], pattern: str) -> None:
+    for name in sorted(set(wanted) - set(types := _types(database))):
         raise InputError(f"There is no relationship type {name!r} in the database. {suggest(name, types)}")
     if not database.read(f"MATCH {pattern} RETURN 1 LIMIT 1"):
         raise InputError(f"Nothing in the database matches {pattern}. Check the relationship type and the labels.")

@@ -149,6 +149,7 @@ class Neo4jSink:
         names, label, way_on = self._names, self._config.graph.label, "Set output.property to another name"
         foreign, example = self._database.read(
             f"MATCH (u:{names.label}) WHERE u.{names.vector} IS NOT NULL AND u.{names.stamp} IS NULL "
+            f"AND {names.counts} "
             f"RETURN count(u), min(toStringOrNull(u.{names.key}))"
         )[0]
         if foreign:

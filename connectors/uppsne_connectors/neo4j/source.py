@@ -25,11 +25,8 @@ from uppsne_core.pipeline.figures import Size
 from uppsne_core.pipeline.protocols import Users
 
 SAMPLE = 2000
-LATER_SETTINGS = {
-    "text",
-    "directed",
-    "relationship_where",
-}  # left out of the identity while unset, so that a run from format 1 can go on
+# Left out of the identity while unset, so that a run from format 1 can go on.
+LATER_SETTINGS = {"text", "directed", "lists", "relationship_where"}
 
 
 class Neo4jSource:

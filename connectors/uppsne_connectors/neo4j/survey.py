@@ -1,29 +1,26 @@
 """`uppsne init`: a look at a database, written up as a commented config file."""
 
 import re
-from typing import Any, NamedTuple
+from collections import Counter
+from typing import Any
 
 import tomlkit
 from tomlkit.items import Item
 
 from uppsne_connectors.neo4j.database import Database
-from uppsne_connectors.neo4j.names import CONSTRAINTS, quoted
-from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
-from uppsne_connectors.neo4j.values import Guard, is_odd, read_values
-from uppsne_core.data.profiles.advice import Advice, advise
+from uppsne_connectors.neo4j.names import CONSTRAINTS, literal, quoted
+from uppsne_connectors.neo4j.preflight import composite_keys, constraint_statement, key_indexes
+from uppsne_connectors.neo4j.samples import SAMPLE, pairs, properties, sample
+from uppsne_connectors.neo4j.survey_links import LinkSurvey
+from uppsne_connectors.neo4j.values import read_values
+from uppsne_core.data.profiles.advice import advise
 from uppsne_core.errors import InputError, suggest
 
-SAMPLE = 5000
 PEOPLE = re.compile(r"user|person|people|member|account|customer|profile", re.IGNORECASE)
 HOSTILE = re.compile(r"block|mute|report|ban|dislike|ignore|flag", re.IGNORECASE)
 ONE_WAY = re.compile(r"follow|subscri|trust|fan|endorse|watch", re.IGNORECASE)
 MUTUAL = re.compile(r"friend|married|sibling", re.IGNORECASE)
 KEY_NAME = re.compile(r"(^|_|(?-i:[a-z](?=[A-Z])))(id|uuid|uid|key)$", re.IGNORECASE)
-
-
-class Connection(NamedTuple):
-    relationship: str
-    label: str
 
 
 def draft_config(database: Database, label: str | None = None) -> str:
@@ -34,22 +31,22 @@ def draft_config(database: Database, label: str | None = None) -> str:
     }
     if label and label not in counts:
         raise InputError(f"There is no label {label!r} in the database. {suggest(label, counts)}")
-    connections = {name: _connections(database, name, counts[name]) for name in ([label] if label else counts)}
-    friends = {
-        name: sorted({way.relationship for way in ways if way.label == name}) for name, ways in connections.items()
-    }
+    friends = {name: _between_users(database, name, counts[name]) for name in ([label] if label else counts)}
     if not any(counts.values()):
         raise InputError("The database holds no users. Load some first.")
     label = max(friends, key=lambda name: (bool(friends[name]), bool(PEOPLE.search(name)), counts[name]))
 
     share = SAMPLE / counts[label]
     nodes = read_values(
-        lambda guard: database.value(f"{_sample(label)} RETURN collect({_pairs('u', guard)})", share=share)
+        lambda guard: database.value(f"{sample(label)} RETURN collect({pairs('u', guard)})", share=share)
     )
-    nodes = list(map(_properties, nodes))
+    nodes = list(map(properties, nodes))
     columns = {name: [node.get(name) for node in nodes] for name in sorted({name for node in nodes for name in node})}
-    key, key_note = _key(label, columns, key_indexes(database, label))
-    advice = {name: advise(name, column) for name, column in columns.items() if name != key}
+    key, key_note, tenant = _key(label, columns, key_indexes(database, label), composite_keys(database, label))
+    marks = {name: mark for name, column in columns.items() if (mark := _separator(column))}
+    for name, mark in marks.items():
+        columns[name] = [value.split(mark) if isinstance(value, str) else value for value in columns[name]]
+    advice = {name: advise(name, column) for name, column in columns.items() if name not in (key, *tenant)}
     friendly = [name for name in friends[label] if not HOSTILE.search(name)] or friends[label]
     output = "embedding"
     while output in columns and f"{output}_uppsne" not in columns:
@@ -74,54 +71,63 @@ def draft_config(database: Database, label: str | None = None) -> str:
     graph.add("attributes", attributes)
     graph.add("categories", _noted([name for name, verdict in advice.items() if verdict.is_code], "numeric codes"))
     graph.add("text", _noted([name for name, verdict in advice.items() if verdict.is_text], "whose words count"))
-    graph.add(tomlkit.comment('where = "u.active"  # a Cypher condition for who counts as a user'))
+    if marks := {name: mark for name, mark in marks.items() if name in advice and advice[name].use}:
+        (separators := tomlkit.inline_table()).update(marks)
+        graph.add("lists", _noted(separators, "text that is a list, and its separator"))
+    if tenant:
+        where = " AND ".join(
+            f"u.{quoted(name)} = {literal(value) if isinstance(value, str) else value}"
+            for name, value in tenant.items()
+        )
+        graph.add("where", _noted(where, "the key is unique only within a tenant; this is the largest"))
+    else:
+        graph.add(tomlkit.comment('where = "u.active"  # a Cypher condition for who counts as a user'))
 
     graph.add(tomlkit.comment("relationship_where = \"r.status = 'accepted'\"  # and for what counts as a friendship"))
     links, taken = tomlkit.table(), set(advice)
     links.comment("attributes that are nodes")
-    for way in connections[label]:
-        if way.label != label and way.label in counts and (linked := _linked(database, label, counts[label], way)):
-            name = next((name for name in (way.relationship.lower(), "_".join(way)) if name not in taken), "")
-            if name:
-                taken.add(name)
-                (link := tomlkit.inline_table()).update(way._asdict() | {"property": linked[0]})
-                if linked[1].use:
-                    links.add(name, _noted(link, linked[1].note))
-                else:
-                    links.add(tomlkit.comment(f"{_spelt(name)} = {_spelt(link)}  # left out: {linked[1].note}"))
+    for found in LinkSurvey(database, label, counts).proposals(passed_over=friends[label]):
+        options = ("_".join(found.path).lower(), "_".join([*found.path, found.label]))
+        if name := next((name for name in options if name not in taken), ""):
+            taken.add(name)
+            path = found.path if len(found.path) > 1 else found.path[0]
+            (link := tomlkit.inline_table()).update(
+                {"relationship": path, "label": found.label, "property": found.property}
+            )
+            if found.advice.use:
+                links.add(name, _noted(link, found.advice.note))
+            else:
+                links.add(tomlkit.comment(f"{_spelt(name)} = {_spelt(link)}  # left out: {found.advice.note}"))
+
     title = f"Drawn up from {len(nodes):,} of {counts[label]:,} users. Read it over, then run `uppsne check`."
     document = tomlkit.document().add(tomlkit.comment(title)).add("graph", graph.add("linked", links))
     return document.add("output", {"property": output}).as_string()
 
 
-def _sample(label: str) -> str:
-    return f"MATCH (u:{quoted(label)}) WHERE rand() < $share WITH u LIMIT {SAMPLE}"
-
-
-def _pairs(node: str, guard: Guard) -> str:
-    return f"[name IN keys({node}) | [name, {guard(f'{node}[name]')}]]"
-
-
-def _properties(pairs: list[list[Any]]) -> dict[str, Any]:
-    return {name: None if is_odd(value) else value for name, value in pairs}
-
-
-def _connections(database: Database, label: str, count: int) -> list[Connection]:
+def _between_users(database: Database, label: str, count: int) -> list[str]:
     records = database.read(
-        f"{_sample(label)} CALL (u) {{ MATCH (u)-[r]->(v) RETURN type(r) AS type, v LIMIT 500 }} "
-        "UNWIND labels(v) AS label RETURN DISTINCT type, label",
+        f"{sample(label)} CALL (u) {{ MATCH (u)-[r]->(v) RETURN type(r) AS type, v LIMIT 500 }} "
+        f"WITH type WHERE v:{quoted(label)} RETURN DISTINCT type ORDER BY type",
         share=SAMPLE / max(count, 1),
     )
-    ways = sorted(Connection(*record) for record in records)
-    between_users = {way.relationship for way in ways if way.label == label}
-    return [way for way in ways if way.label == label or way.relationship not in between_users]
+    return [record[0] for record in records]
+
+
+def _separator(column: list[Any]) -> str | None:
+    """The mark at which texts split into fewer distinct members than they are, as "en;zh" does."""
+    texts = [value for value in column if isinstance(value, str)]
+    for mark in ";|":
+        members = {member.strip() for text in texts for member in text.split(mark)}
+        if 10 * sum(mark in text for text in texts) > len(texts) and len(members) <= len(set(texts)):
+            return mark
+    return None
 
 
 def _direction(database: Database, label: str, count: int, types: list[str]) -> tuple[bool, str]:
     """Friendships are stored all once or all twice. Of links that go one way, only some are returned."""
     shares = {
         name: database.value(
-            f"{_sample(label)} CALL (u) {{ MATCH (u)-[:{quoted(name)}]->(v:{quoted(label)}) "
+            f"{sample(label)} CALL (u) {{ MATCH (u)-[:{quoted(name)}]->(v:{quoted(label)}) "
             "WHERE u <> v RETURN v LIMIT 20 } "
             f"RETURN avg(CASE WHEN EXISTS {{ (v)-[:{quoted(name)}]->(u) }} THEN 1.0 ELSE 0.0 END)",
             share=SAMPLE / count,
@@ -136,7 +142,15 @@ def _direction(database: Database, label: str, count: int, types: list[str]) -> 
     return directed, ", ".join(f"{share:.0%} of {name} is returned" for name, share in shares.items())
 
 
-def _key(label: str, columns: dict[str, list[Any]], indexes: dict[str, bool]) -> tuple[str, str]:
+def _key(
+    label: str, columns: dict[str, list[Any]], indexes: dict[str, bool], composites: list[list[str]]
+) -> tuple[str, str, dict[str, Any]]:
+    """The key, a note on it, and the values of any other properties within which it is unique."""
+    for names in composites if not any(indexes.values()) else ():
+        key = max(names, key=lambda name: len(set(map(repr, columns.get(name, [])))))
+        others = {name: columns.get(name, []) for name in names if name != key}
+        if tenants := Counter(row for row in zip(*others.values(), strict=True) if set(map(type, row)) <= {int, str}):
+            return key, "indexed", dict(zip(others, tenants.most_common(1)[0][0], strict=True))
     candidates = [
         name
         for name, column in columns.items()
@@ -156,25 +170,7 @@ def _key(label: str, columns: dict[str, list[Any]], indexes: dict[str, bool]) ->
             indexes.get(name, False),
         ),
     )
-    return key, "indexed" if key in indexes else f"not indexed yet; run: {constraint_statement(label, key)}"
-
-
-def _linked(database: Database, label: str, count: int, way: Connection) -> tuple[str, Advice] | None:
-    """The property that best names the nodes at the far end, and the advice on it."""
-    linked = f"MATCH (u)-[:{quoted(way.relationship)}]->(v:{quoted(way.label)})"
-    found = read_values(
-        lambda guard: database.value(
-            f"{_sample(label)} RETURN collect(COLLECT {{ {linked} RETURN {_pairs('v', guard)} LIMIT 20 }})",
-            share=SAMPLE / count,
-        )
-    )
-    lists = [list(map(_properties, nodes)) for nodes in found]
-    options = {
-        name: advise(f"{way.relationship} {way.label} {name}", [[node.get(name) for node in nodes] for nodes in lists])
-        for name in sorted({name for nodes in lists for node in nodes for name in node})
-    }
-    options = {name: advice for name, advice in options.items() if not advice.is_text}
-    return max(options.items(), key=lambda item: (item[1].use, item[1].values, item[0] == "name"), default=None)
+    return key, "indexed" if key in indexes else f"not indexed yet; run: {constraint_statement(label, key)}", {}
 
 
 def _noted(value: Any, note: str) -> Item:

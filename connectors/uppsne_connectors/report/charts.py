@@ -6,7 +6,7 @@ from typing import Any
 from uppsne_core.pipeline.figures import FASTRP, LISTS, OURS, STAGES, Group
 from uppsne_core.pipeline.states import Run, committed
 
-Chart = dict[str, Any]  # "shows" lists the values that the y-axis must reach; the default is 0
+Chart = dict[str, Any]  # the y-axis reaches 0, unless it has a "range" or is "floating"
 RANKERS = (LISTS, OURS, FASTRP, "mutual friends", "profile only", "most popular", "follow back")
 
 
@@ -52,10 +52,17 @@ def night_charts(history: list[Run]) -> list[Chart]:
     def written(run: Run, name: str) -> float | None:
         return run.figures.publish.written if run.figures.publish else None
 
+    drift = max([0.01, *(1 - cosine for run in runs if (cosine := check_value(run, "stability")) is not None)])
     charts = [
         chart("Held-out friends in the top ten", recall, RANKERS, format=".0%"),
         chart("New friendships that the run before had in the top ten", foreseen, ("foreseen",), format=".0%"),
-        chart("Drift: median cosine to the run before", check_value, ("stability",), format=".4~f", shows=[0.99, 1]),
+        chart(
+            "Drift: median cosine to the run before",
+            check_value,
+            ("stability",),
+            format=".4~f",
+            range=[1 - 1.1 * drift, 1 + 0.1 * drift],
+        ),
         chart("Users and friendships", size, ("users", "friendships"), format="~s"),
         chart("Vectors written", written, ("written",), format="~s", bars=True),
         chart("Seconds per stage", seconds, STAGES, bars=True),
@@ -68,7 +75,7 @@ def night_charts(history: list[Run]) -> list[Chart]:
 
 def training_chart(losses: list[float | None]) -> Chart:
     series = [{"name": "loss", "x": list(range(1, len(losses) + 1)), "y": losses}]
-    return {"title": "Training loss by round", "series": series, "shows": []}
+    return {"title": "Training loss by round", "series": series, "floating": True}
 
 
 def comparison_chart(group: Group) -> Chart:

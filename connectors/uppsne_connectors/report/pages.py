@@ -3,6 +3,7 @@
 import json
 import secrets
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from uppsne_connectors.report.charts import check_value, comparison_chart, night_charts, training_chart
+from uppsne_connectors.report.wording import for_page
 from uppsne_core.pipeline.health import Health, Level, run_health
+from uppsne_core.pipeline.manifest import now
 from uppsne_core.pipeline.states import Run, current
 from uppsne_core.pipeline.store import DETAILS, Store
 
@@ -37,8 +40,9 @@ def chart_library() -> Path:
     return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
-def render(template: str, **view: Any) -> str:
-    return _templates.get_template(f"{template}.html").render(nonce=secrets.token_hex(16), **view)
+def render(template: str, in_airflow: bool = False, **view: Any) -> str:
+    view |= {"nonce": secrets.token_hex(16), "in_airflow": in_airflow, "now": now()}
+    return _templates.get_template(f"{template}.html").render(worded=partial(for_page, in_airflow=in_airflow), **view)
 
 
 def nights_view(history: list[Run]) -> dict[str, Any]:

@@ -40,7 +40,7 @@ function drawChart(chart, number) {
     tickvals: ticks,
     ticktext: ticks.map((time) => (oneDay ? time.slice(11, 16) : time.slice(5, 10))),
   };
-  const reach = chart.shows ? { autorangeoptions: { include: chart.shows } } : { rangemode: "tozero" };
+  const reach = chart.range ? { range: chart.range } : { rangemode: chart.floating ? "normal" : "tozero" };
   Plotly.react(
     `chart-${number}`,
     chart.series.map((series) => ({ ...series, ...style })),
@@ -79,4 +79,16 @@ function draw() {
 if (airflowRoot) new MutationObserver(draw).observe(airflowRoot, { attributeFilter: ["class"] });
 prefersDark.addEventListener("change", draw);
 chooser?.addEventListener("change", drawMap);
+
+// A reload forgets the chosen attribute, and a frame's scroll too.
+if (document.body.dataset.refresh) {
+  const kept = history.state;
+  if (chooser && [...chooser.options].some((option) => option.value === kept?.colour)) chooser.value = kept.colour;
+  scrollTo(0, kept?.scroll ?? 0);
+  setInterval(() => {
+    if (!getSelection().isCollapsed) return; // someone is copying a run's id
+    history.replaceState({ colour: chooser?.value, scroll: scrollY }, "");
+    location.reload();
+  }, 1000 * document.body.dataset.refresh);
+}
 draw();
