@@ -6,7 +6,7 @@ INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint constra
 # uv installs no bytecode, so without Python's own cache each new process would compile Airflow and pandas again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint airflow benchmarks-env pins
+.PHONY: demo test quick lint airflow benchmarks-env docker-check install-check pins
 
 demo: .venv/.demo
 	$(BIN)/uppsne demo
@@ -27,6 +27,13 @@ airflow: .venv/.airflow
 	$(BIN)/python -m uppsne_connectors.airflow.local dags .airflow
 
 benchmarks-env: .venv/.dev
+
+docker-check: .venv/.dev
+	$(BIN)/python docker/check.py
+
+# The oldest versions that pyproject.toml allows, a wheel and a git URL, each in a fresh virtualenv.
+install-check: $(UV)
+	PYTHON=$(PYTHON) bash tests/installs.sh $(abspath $(UV))
 
 pins: $(UV)
 	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --group benchmarks \

@@ -30,8 +30,9 @@ def write_files(n_users: int, folder: Path) -> None:
 
 def make_files(n_users: int, folder: Path) -> None:
     """In another process, whose memory goes back."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        pool.apply(write_files, (n_users, folder))
+    if not (folder / "edges-2.parquet").exists():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(write_files, (n_users, folder))
 
 
 def print_run(title: str, run: dict[str, Any]) -> None:
@@ -45,16 +46,22 @@ def print_run(title: str, run: dict[str, Any]) -> None:
     print({name: round(100 * found["value"], 1) for name, found in recall.items()}, flush=True)
 
 
-def main(users: int, cap_gb: Annotated[float, typer.Option(help="As `ulimit -d` sets it.")] = 20) -> None:
+def main(
+    users: int,
+    cap_gb: Annotated[float, typer.Option(help="As `ulimit -d` sets it.")] = 20,
+    rounds: Annotated[int | None, typer.Option(help="Fewer than the default, and accept what the gate says.")] = None,
+    files: Annotated[Path | None, typer.Option(help="A folder in which to keep the graph's files.")] = None,
+) -> None:
     def cap() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (int(cap_gb * 1e9),) * 2)
 
     with TemporaryDirectory() as scratch:
-        make_files(users, Path(scratch))
+        make_files(users, folder := files or Path(scratch))
         for night, title in enumerate(["first night", "1% new friendships"], 1):
-            files = f"--users users.parquet --edges edges-{night}.parquet --state state --out out.parquet --json"
-            before = sum(os.times()[2:4])
-            said = subprocess.check_output([*UPPSNE, "embed", *files.split()], cwd=scratch, preexec_fn=cap)
+            options = [f"--users={folder}/users.parquet", f"--edges={folder}/edges-{night}.parquet", "--json"]
+            options += [f"--state={scratch}/state", f"--out={scratch}/out.parquet"]
+            options += [f"--rounds={rounds}", "--accept"] if rounds else []
+            before, said = sum(os.times()[2:4]), subprocess.check_output([*UPPSNE, "embed", *options], preexec_fn=cap)
             print_run(f"{users:,} users, {title}", json.loads(said))
             print(f"Processor time: {sum(os.times()[2:4]) - before:.0f} s", flush=True)
             for export in [Path(scratch, "out.parquet"), *Path(scratch).glob("state/vectors/*")]:

@@ -55,7 +55,7 @@ def test_every_form_gives_the_same_vectors_under_the_same_keys(fitted, given):
         ((EDGES, PROFILES.reset_index(drop=True)), "Most users in the edges have no profile"),
         ((EDGES, pd.concat([USERS, USERS[:1]])), "Two profiles have the key 'u0'"),
         ((EDGES.set_axis(list("abc"), axis=1),), "'source' and 'target'"),
-        ((EDGES.replace("u3", None),), "ends of edges are missing"),
+        ((EDGES.assign(target=EDGES.target.shift()),), "ends of edges are missing"),
     ],
 )
 def test_labels_that_do_not_match_are_refused(given, message):

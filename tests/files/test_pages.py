@@ -15,9 +15,7 @@ def test_a_good_rollback_names_its_run_and_a_lone_drift_point_has_a_tight_axis(t
     assert site.run(rollback="previous").failed_checks
     history = site.store.history()
     health = output_health(history, timedelta(hours=1))
-    page = pages.render(
-        "nights", True, health=health, link="", retrying=(), library_url="", **pages.nights_view(history)
-    )
+    page = pages.render("nights", True, health=health, link="", library_url="", **pages.nights_view(history))
     assert (f"Restored run {first.id}" in page, f"rolled back to run {first.id}" in page, "Failed:" in page) == (
         True,
         True,

@@ -7,14 +7,14 @@ import sys
 from uppsne_connectors.cli.app import main
 from uppsne_connectors.neo4j import sink, source, vectors
 from uppsne_core.pipeline import checkpoints, encoded, retention, stages
-from uppsne_core.training import loop
+from uppsne_core.training import work
 
 # For each stage: a function that it calls, and on which call to die.
 PLACES = {
     "check": (sink, "check_indexes", 1),
     "extract": (source.Neo4jSource, "friendships", 1),
     "encode": (encoded, "write_arrays", 1),
-    "train": (loop, "plan_round", 20),
+    "train": (work, "plan_round", 20),
     "gate": (stages, "write_details", 1),
     "publish": (vectors.VectorStore, "_write", 3),
     "verify": (sink, "index_recall", 1),
@@ -31,6 +31,6 @@ if __name__ == "__main__":
         return original(*arguments, **options)
 
     setattr(owner, name, dying)
-    vectors.BATCH, vectors.WRITERS, checkpoints.SECONDS = 50, 1, 0
+    vectors.BATCH, vectors.WRITERS, checkpoints.SECONDS = 20, 1, 0
     sys.argv[1:] = ["run", "--config", *sys.argv[2:]]
     main()

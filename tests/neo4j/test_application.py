@@ -73,7 +73,7 @@ def test_nothing_that_an_application_saves_breaks_a_query_or_stops_a_night(each_
     for name in cookbook.templates():
         for key in (2, 3, 4, 5, 6, 9, 10, 20):
             rows = each_database.write(cookbook.query(name, site.config), key=key, **PARAMETERS)
-            assert all(row.get("cosine", 0) is not None for row in rows)
+            assert all(row.get("score", row.get("cosine", 0)) is not None for row in rows)
             assert rows or key not in (2, 20)
     run = site.run()
     assert run.figures.extract.skipped == {

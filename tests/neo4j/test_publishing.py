@@ -205,15 +205,16 @@ def test_a_night_reads_back_only_what_is_in_doubt(each_database, tmp_path):
     indexed = each_database.value("MATCH (u:User) WHERE u.embedding_uppsne_User IS NOT NULL RETURN collect(u.id)")
     damage = [
         "SET u.embedding = [x IN u.embedding | 1.5 * x]",
-        "SET u.embedding = reverse(u.embedding), u.embedding_uppsne_User = reverse(u.embedding)",
-        "SET u.embedding_uppsne_User = reverse(u.embedding)",
+        "SET u.embedding = u.embedding[1..] + u.embedding[0], u.embedding_uppsne_User = u.embedding",
+        "SET u.embedding_uppsne_User = [x IN u.embedding | -x]",
         "REMOVE u.embedding_uppsne_User",
         "REMOVE u.embedding_uppsne",
         "REMOVE u.embedding",
     ]
     for key, change in zip(indexed, damage, strict=False):
         each_database.write(f"MATCH (u:User {{id: $key}}) {change}", key=key)
-    assert (mended := site.run()).figures.publish.read == len(damage)
+    mended = site.run()
+    assert mended.figures.publish.read == len(damage)
     site.assert_holds(mended)
     assert each_database.value("MATCH (u:User) WHERE u.embedding_uppsne_User = u.embedding RETURN count(u)") == len(
         indexed

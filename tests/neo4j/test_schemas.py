@@ -1,6 +1,7 @@
 """Schemas as they are found: double labels, two hops, tenants, and keys of another type."""
 
 import json
+import re
 
 import pyarrow as pa
 import pytest
@@ -44,7 +45,7 @@ def test_one_tenant_is_embedded_and_no_other_is_touched_or_offered(each_database
     database.write("CREATE CONSTRAINT FOR (u:User) REQUIRE (u.tenant, u.id) IS UNIQUE")
     database.write(
         "MATCH (u:User) SET u.tenant = 'a' WITH u WHERE u.id < 150 "
-        "CREATE (u)-[:FRIEND]->(:User {id: u.id, tenant: 'b', city: 'Elsewhere', embedding: [0.5]})"
+        "CREATE (u)-[:FRIEND]->(:User {id: u.id, tenant: 'b', city: 'Elsewhere', vector: [0.5]})"
     )
     with pytest.raises(InputError, match=r"one tenant with graph\.where, as in u\.tenant"):
         site.run()
@@ -55,7 +56,7 @@ def test_one_tenant_is_embedded_and_no_other_is_touched_or_offered(each_database
     before = others()
     cli("init", "--config", tmp_path / "new.toml")
     site.path = tmp_path / "new.toml"
-    site.edit('"uppsne_embedding"', '"embedding"')
+    site.path.write_text(re.sub(r'\n *"vector",.*', "", site.path.read_text()).replace('"embedding"', '"vector"'))
     assert (site.config.graph.key, site.config.graph.where) == ("id", "u.tenant = 'a'")
     first, second = site.run(), site.run()
     assert (first.figures.encode.friendships, first.figures.publish.written, second.figures.publish.read) == (

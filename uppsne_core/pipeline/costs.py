@@ -10,10 +10,10 @@ BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cluster: bool = False) -> int:
     """The peak over the stages. A later night also maps some of the parent's graph."""
     stepped = 0.2 if on_cluster else method_of(settings.kind).wide_tables[0]
-    training = size.users * (stepped * 4 * settings.dimensions + 120) + (20 + 4 * later) * size.friendships
+    training = size.users * (stepped * 4 * settings.dimensions + 120) + 20 * size.friendships
     encoding = 100 * size.users + max(45 * size.friendships, 60 * size.values)
     tuning = 28 * settings.dimensions * min(size.users, 40_000)
-    return int(BASE_BYTES + tuning + max(training + 25 * size.values, encoding))
+    return int(BASE_BYTES + tuning + max(training + 25 * size.values, encoding) + 4 * later * size.friendships)
 
 
 def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:

@@ -49,7 +49,8 @@ def run_health(run: Run) -> Health:
         return Health(
             "bad",
             f"Rejected by the gate: {', '.join(check.name for check in run.failed_checks)}.",
-            f"Nothing was published: {causes}. Check the data. If the change is expected, use `uppsne accept {run.id}`.",
+            f"Nothing was published: {causes}. Check the data. "
+            f"If the change is expected, use `uppsne accept {run.id}`.",
         )
     if run.status == "running":
         return Health("warning", f"Not finished: it has reached {run.reached}.", "If it has died, run the job again.")

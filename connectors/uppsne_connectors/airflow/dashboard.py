@@ -149,8 +149,8 @@ def _message(request: Request, health: Health) -> HTMLResponse:
     return _page(request, "base", health=health)
 
 
-def _page(request: Request, template: str, status: int = 200, **view: Any) -> HTMLResponse:
-    page = pages.render(template, in_airflow=True, library_url=f"{request.scope['root_path']}/plotly.js", **view)
+def _page(request: Request, template: str, status: int = 200, /, **view: Any) -> HTMLResponse:
+    page = pages.render(template, True, library_url=f"{request.scope['root_path']}/plotly.js", **view)
     return HTMLResponse(
         page, status, headers={"Cache-Control": "no-store", "Content-Security-Policy": "frame-ancestors 'self'"}
     )

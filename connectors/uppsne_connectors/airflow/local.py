@@ -69,18 +69,25 @@ def running_airflow(env: dict[str, str]) -> Iterator[Login]:
         (home / "login.json").write_text(json.dumps({login.username: login.password}))
         if subprocess.run([*AIRFLOW, "db", "migrate"], env=env, stdout=log, stderr=log).returncode:
             raise UppsneError(f"Airflow's database could not be set up. See {log.name}.")
-        services = []
+        with running_services(AIRFLOW, env, login.url):
+            yield login
+
+
+@contextmanager
+def running_services(airflow: list[str], env: dict[str, str], url: str) -> Iterator[None]:
+    with ExitStack() as stack:
+        log, services = stack.enter_context(Path(env["AIRFLOW_HOME"], "services.log").open("ab")), []
         for arguments in SERVICES:
             services.append(
-                subprocess.Popen([*AIRFLOW, *arguments], env=env, stdout=log, stderr=log, start_new_session=True)
+                subprocess.Popen([*airflow, *arguments], env=env, stdout=log, stderr=log, start_new_session=True)
             )
             stack.callback(_stop, services[-1])
         deadline = time.monotonic() + START_SECONDS
-        while not _is_healthy(login.url):
+        while not _is_healthy(url):
             if time.monotonic() > deadline or any(service.poll() is not None for service in services):
                 raise UppsneError(f"Airflow did not start. See {log.name}.")
             time.sleep(1)
-        yield login
+        yield
 
 
 def _is_healthy(url: str) -> bool:

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from airflow.exceptions import AirflowNotFoundException
 from airflow.models import Connection, DagModel, DagRun, DagTag, TaskInstance
 from airflow.models.xcom import XComModel
+from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.execution_time.xcom import XCom
 from airflow.utils.session import create_session
 from sqlalchemy import select

@@ -13,7 +13,7 @@ UNKNOWN = "Its check task failed. See that task's log."
 
 
 def reconciled(history: list[Run]) -> set[str]:
-    """Mark as failed the runs that were killed before they could say so. Return those that Airflow is still retrying."""
+    """Mark as failed the runs that were killed before they could say so. Return those that Airflow retries."""
     retrying = set()
     for run in history:
         if run.status in ("running", "failed") and run.origin and not run.pruned:

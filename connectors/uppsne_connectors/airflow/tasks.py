@@ -49,7 +49,7 @@ def run_task(stage: str, config_path: str, conn_id: str, asset: Asset) -> dict[s
     return run.figures.counts(stage)
 
 
-def _connection(conn_id: str, kind: str) -> Connection:
+def _connection(conn_id: str, kind: str) -> Any:
     try:
         return Connection.get(conn_id)
     except AirflowNotFoundException:

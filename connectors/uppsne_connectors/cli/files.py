@@ -35,6 +35,7 @@ def embed(
     model: ModelKind = "joint",
     dimensions: int = 128,
     seed: int = 0,
+    rounds: Annotated[int | None, Option(help="Steps for each user. By default 50, or what tuning finds.")] = None,
     threads: Annotated[int | None, Option(help="By default, all cores.")] = None,
     tune: Annotated[bool, Option(help="Choose the hyperparameters on a hold-out of this data.")] = True,
     state: Annotated[str | None, Option(help="A folder that lets each run continue from the last.")] = None,
@@ -56,7 +57,9 @@ def embed(
     if recommend:
         check_output(recommend, "--recommend", [*inputs, *filter(None, [out])])
     with explained("the options"):
-        settings = ModelSettings(kind=model, dimensions=dimensions, seed=seed, tune=tune, threads=threads)
+        settings = ModelSettings(
+            kind=model, dimensions=dimensions, seed=seed, tune=tune, rounds=rounds, threads=threads
+        )
     with TemporaryDirectory(prefix="uppsne-") as scratch, progress_bars() as progress:
         source = FileSource(users, edges, options, exclude)
         job = Job(Store(state or scratch), source, FileSink(out, inputs), settings, progress=progress)

@@ -62,6 +62,10 @@ class Loader:
     def _user(self, variable: str, key: str) -> str:
         return f"({variable}:{quoted(self._label)} {{{quoted(self._key)}: {key}}})"
 
+    def _match(self, variable: str, key: str) -> str:
+        """With a hint, or a plan that was made while the database was nearly empty would scan for each key."""
+        return f"MATCH {self._user(variable, key)} USING INDEX {variable}:{quoted(self._label)}({quoted(self._key)})"
+
     def _each_user(self, query: str, keys: pa.Array, attributes: pa.Table, task: str) -> list[Any]:
         def send(batch: slice) -> list[Any]:
             profiles = attributes[batch].to_pylist() if attributes.num_columns else [{}] * len(keys[batch])
@@ -74,7 +78,7 @@ class Loader:
 
     def _refuse_changes(self, keys: pa.Array, attributes: pa.Table) -> None:
         query = (
-            f"MATCH {self._user('u', 'row[0]')} UNWIND keys(row[1]) AS name "
+            f"{self._match('u', 'row[0]')} UNWIND keys(row[1]) AS name "
             "WITH * WHERE u[name] <> row[1][name] RETURN row[0], name LIMIT 1"
         )
         if changes := self._each_user(query, keys, attributes, "Comparing users"):
@@ -86,8 +90,8 @@ class Loader:
     def _load_friendships(self, keys: pa.Array, friendships: Links, overwrite: bool) -> None:
         is_first = not self._database.read(f"MATCH ()-[:{self._type}]->() RETURN 1 LIMIT 1")
         ends = (
-            f"UNWIND range(0, size($sources) - 1) AS run MATCH {self._user('a', '$sources[run]')} "
-            f"UNWIND range($starts[run], $starts[run + 1] - 1) AS i MATCH {self._user('b', '$targets[i]')}"
+            f"UNWIND range(0, size($sources) - 1) AS run {self._match('a', '$sources[run]')} "
+            f"UNWIND range($starts[run], $starts[run + 1] - 1) AS i {self._match('b', '$targets[i]')}"
         )
         weight = "$weights[i]" if overwrite else "coalesce(r.weight, $weights[i])"
         weigh = "" if friendships.weights is None else f"SET r.weight = {weight}"

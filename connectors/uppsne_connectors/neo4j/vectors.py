@@ -39,7 +39,8 @@ class VectorStore:
     def __init__(self, database: Database, names: Names, writer: Writer, other_lineages: list[str]) -> None:
         self._database, self._names, self.writer, self._reads = database, names, writer, Batcher(BATCH)
         self._checks, self.read = Batcher(CHECKED), 0
-        user = f"MATCH (u:{names.label}) WHERE u.{names.key} = $keys[i]{also(names.counts)}"
+        hint = "" if also(names.counts) else f"USING INDEX u:{names.label}({names.key})"  # against stale statistics
+        user = f"MATCH (u:{names.label}) {hint} WHERE u.{names.key} = $keys[i]{also(names.counts)}"
         self._each_user = f"UNWIND range(0, size($keys) - 1) AS i {user} WITH i, u"
         self._is_taken, self._fixed = f"coalesce({names.lineage} IN $others, false)", {"others": other_lineages}
         self._foreign: list[Any] = []

@@ -40,7 +40,7 @@ def chart_library() -> Path:
     return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
-def render(template: str, in_airflow: bool = False, **view: Any) -> str:
+def render(template: str, in_airflow: bool = False, /, **view: Any) -> str:
     view |= {"nonce": secrets.token_hex(16), "in_airflow": in_airflow, "now": now()}
     return _templates.get_template(f"{template}.html").render(worded=partial(for_page, in_airflow=in_airflow), **view)
 
