@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from tests.support import Deployment, cli, cosines, dump, frames, read_vectors, self_found, wipe
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.load import Loader
+from uppsne_connectors.neo4j.record import Claim
 from uppsne_core import UPPSNE
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import GateError, InputError
@@ -223,3 +225,19 @@ def test_a_night_reads_back_only_what_is_in_doubt(each_database, tmp_path):
         site.befriend(30, seed)
         site.assert_holds(run := site.run())
     assert run.figures.publish.written < run.figures.publish.read < 400
+
+
+def test_a_slow_commit_does_not_make_our_other_writer_go_one_user_at_a_time(site, monkeypatch):
+    monkeypatch.setattr("uppsne_connectors.neo4j.vectors.BATCH", 100)
+    fence, sizes, write_once = Claim._fence, [], Claim.write_once
+
+    def slow(self, tx):
+        fence(self, tx)
+        time.sleep(0.8 * (len(sizes) in (2, 3)))
+
+    monkeypatch.setattr(Claim, "_fence", slow)
+    monkeypatch.setattr(
+        Claim, "write_once", lambda *given: (sizes.append(len(given[2]["keys"])), write_once(*given))[1]
+    )
+    assert site.run().figures.publish.written == 400
+    assert set(sizes) == {25}

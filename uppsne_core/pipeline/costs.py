@@ -1,5 +1,6 @@
 """What a first run will cost. The constants come from `benchmarks/large.py` and `benchmarks/night.py`."""
 
+from uppsne_core.io.tables import IN_MEMORY_BYTES
 from uppsne_core.methods.registry import method_of
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.figures import Size
@@ -12,7 +13,8 @@ def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cl
     stepped = 0.2 if on_cluster else method_of(settings.kind).wide_tables[0]
     training = size.users * (stepped * 4 * settings.dimensions + 120) + 20 * size.friendships
     encoding = 100 * size.users + max(45 * size.friendships, 60 * size.values)
-    tuning = 28 * settings.dimensions * min(size.users, 40_000)
+    table = 4 * settings.dimensions * size.users
+    tuning = max(28 * settings.dimensions * min(size.users, 40_000), 6 * table * (table <= IN_MEMORY_BYTES))
     return int(BASE_BYTES + tuning + max(training + 25 * size.values, encoding) + 4 * later * size.friendships)
 
 

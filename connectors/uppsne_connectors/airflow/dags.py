@@ -9,6 +9,7 @@ from airflow.sdk import DAG, Asset, Param, chain, task
 from airflow.sdk.definitions.deadline import DeadlineAlert, DeadlineReference
 
 from uppsne_connectors.airflow.names import ROLLBACK, TAG
+from uppsne_connectors.process import settle_in
 from uppsne_core.pipeline.figures import STAGES
 
 DAG_DEFAULTS: dict[str, Any] = {"start_date": datetime(2026, 1, 1, tzinfo=UTC), "catchup": False, "max_active_runs": 1}
@@ -76,6 +77,7 @@ def _stages(
     }
 
     def run(stage: str, config: str, conn_id: str) -> dict[str, Any]:
+        settle_in()
         from uppsne_connectors.airflow.tasks import run_task
 
         return run_task(stage, config, conn_id, vectors_asset(name))

@@ -10,6 +10,7 @@ import typer
 
 from uppsne_connectors.cli import compare, demo, files, graph, lists, runs
 from uppsne_connectors.cli.terminal import ConsoleLog, errors
+from uppsne_connectors.process import settle_in
 from uppsne_core.errors import GateError, TransientError, UppsneError
 from uppsne_core.io.faults import explained
 from uppsne_core.progress import log
@@ -52,6 +53,7 @@ app.add_typer(demo.sandbox, name="sandbox", rich_help_panel="Getting started")
 
 
 def main() -> None:
+    settle_in()
     log.addHandler(ConsoleLog())
     log.setLevel(logging.INFO)
     try:

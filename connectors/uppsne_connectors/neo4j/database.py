@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from ssl import SSLError
 from typing import Any, Self, TypeVar
 
@@ -36,6 +36,7 @@ class Database:
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._turn = threading.Lock()
         self._driver: neo4j.Driver | None = None
 
     def __enter__(self) -> Self:
@@ -71,18 +72,24 @@ class Database:
         writing: bool = True,
         patience: float | None = None,
         retry_blocked: bool = True,
+        last: Callable[[neo4j.Transaction], None] | None = None,
     ) -> Result:
         """Run `work`, which must be safe to repeat: after a commit that was cut off, it may already have happened.
 
         The driver's own retries are not used. They give up on such a commit, and never on a batch that is too large.
         A write that is waiting for a lock after `patience` seconds is ended, so that it frees its own.
+        Our threads take turns from `last` to the commit, so that none is ended for waiting on another of them.
         """
 
         def attempt() -> Result:
             tag = secrets.token_hex(8)
             watch = self._watched(tag, patience or PATIENCE_SECONDS) if writing else nullcontext()
-            with watch, self._transaction(writing, tag) as tx:
-                return work(tx)
+            with watch, ExitStack() as turn, self._transaction(writing, tag) as tx:
+                result = work(tx)
+                if last:
+                    turn.enter_context(self._turn)
+                    last(tx)
+                return result
 
         worth_it = retry_if_exception(lambda error: may_pass(error) or (retry_blocked and isinstance(error, Blocked)))
         try:

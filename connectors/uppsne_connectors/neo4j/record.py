@@ -63,20 +63,22 @@ class Claim:
 
     def write(self, query: str, /, **parameters: Any) -> Any:
         """Run a query if the claim stands, and return its first value."""
-        return self._database.transact(partial(self._fenced, query, parameters))
+        return self._database.transact(partial(self._first_value, query, parameters), last=self._fence)
 
     def write_once(self, query: str, parameters: dict[str, Any], patience: float | None) -> Any:
         """The same, but a wait for a lock ends in `Blocked`."""
-        return self._database.transact(partial(self._fenced, query, parameters), patience=patience, retry_blocked=False)
+        work = partial(self._first_value, query, parameters)
+        return self._database.transact(work, patience=patience, retry_blocked=False, last=self._fence)
 
-    def _fenced(self, query: str, parameters: dict[str, Any], tx: neo4j.Transaction) -> Any:
-        """The check is last, so writes can overlap."""
-        values = tx.run(query, parameters, output=self._output).value()
+    def _first_value(self, query: str, parameters: dict[str, Any], tx: neo4j.Transaction) -> Any:
+        return next(iter(tx.run(query, parameters, output=self._output).value()), None)
+
+    def _fence(self, tx: neo4j.Transaction) -> None:
+        """It comes last, so writes can overlap."""
         if tx.run(f"MATCH {RECORD} {TOUCH} RETURN o.writer", output=self._output).value() != [self._token]:
             raise Overtaken(
                 "Another run took over the output while this one was writing. That run will finish the job."
             )
-        return next(iter(values), None)
 
     def note(self, **fields: Any) -> None:
         self.write(f"MATCH {RECORD} SET o += $fields", fields=fields)

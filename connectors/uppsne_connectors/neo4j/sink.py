@@ -27,7 +27,7 @@ CHEAP_SCAN = 10, 1_000_000  # all nodes are searched each night if they are at m
 
 
 class Neo4jSink:
-    seconds_each = 300e-6
+    seconds_each = 520e-6
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self._config, self._names = database, config, Names(config.graph, config.output)
@@ -62,8 +62,8 @@ class Neo4jSink:
         vectors = self._vectors(names, claim, others, len(publication.keys))
         drop_index(database, names, unless_dimensions=run.model.dimensions)
         # Vectors of another lineage go before any of this one is written, so that a crash leaves no mixture.
-        belongs = f"coalesce(u:{names.label} AND {names.lineage} = $lineage AND {names.counts}, false)"
-        cleared = vectors.clear(self._nodes_to_search(publication), f"NOT {belongs}", lineage=run.lineage)
+        belongs = f"coalesce(u:{names.label} AND u.{names.stamp} STARTS WITH $lineage AND {names.counts}, false)"
+        cleared = vectors.clear(self._nodes_to_search(publication), f"NOT {belongs}", lineage=f"{run.lineage}/")
         format1.move_index(database, names, vectors, run.model.dimensions)
         written = vectors.update(publication, ledger(), progress)
         build_index(database, names, run.model.dimensions, progress)
@@ -85,12 +85,12 @@ class Neo4jSink:
     def verify(self, publication: Publication) -> VerifyFigures:
         names, keys = self._names, publication.keys
         read_record(self._database, names.output_id)  # so that the reads below see all that was published
+        key_type = "INTEGER" if isinstance(keys[0].as_py(), int) else "STRING"
         lacking = self._database.value(
-            f"MATCH (u:{names.label}) WHERE {names.counts} AND valueType(u.{names.key}) = valueType($example) AND NOT "
-            f"coalesce({names.lineage} = $lineage AND u.{names.vector} IS NOT NULL, false) "
+            f"MATCH (u:{names.label}) WHERE {names.counts} AND u.{names.key} IS :: {key_type} NOT NULL AND NOT "
+            f"coalesce(u.{names.stamp} STARTS WITH $lineage AND u.{names.vector} IS NOT NULL, false) "
             f"RETURN collect(u.{names.key})",
-            example=keys[0].as_py(),
-            lineage=publication.run.lineage,
+            lineage=f"{publication.run.lineage}/",
         )
         missing = int((rows_of(as_keys(lacking, "Keys"), keys) >= 0).sum()) if lacking else 0
         recall = index_recall(self._database, names, publication)
@@ -103,7 +103,7 @@ class Neo4jSink:
             claim = Claim(database, names.output_id).take({}, allowed=[record["run"]], upgrade=False)
             claim.write(f"MATCH {RECORD} SET o.popular = [key IN o.popular WHERE NOT key IN $keys]", keys=keys)
             vectors = self._vectors(names, claim, self._others(), len(keys))
-            vectors.clear(f"(u:{names.label})", f"u.{names.key} IN $keys", keys=keys)
+            vectors.clear(f"(u:{names.label} WHERE u.{names.key} IN $keys)", "true", keys=keys)
             if vectors.writer.locked:
                 raise TransientError("Your application keeps some of these users locked. Run this again.")
         present = (

@@ -85,9 +85,8 @@ class VectorStore:
             f"FOREACH (_ IN CASE WHEN {is_ours} THEN [1] ELSE [] END | REMOVE u.{names.vector}, u.{names.stamp}) "
             f"REMOVE u.{names.indexed}"
         )
-        return self.sweep(
-            nodes, f"({is_ours} OR u.{names.indexed} IS NOT NULL) AND ({condition})", remove, **parameters
-        )
+        due = f"CASE WHEN {condition} THEN {is_ours} OR u.{names.indexed} IS NOT NULL END"  # the cheap test first
+        return self.sweep(nodes, due, remove, **parameters)
 
     def sweep(self, nodes: str, condition: str, change: str, most: int | None = None, **parameters: Any) -> int:
         """Make a change to the nodes `u` that match, after which they must not, and return how many there were."""
