@@ -1,6 +1,6 @@
 """Whole nights on one server, as commands, beside a peer: `python -m benchmarks.night USERS|FOLDER [--old UPPSNE]`
 
-The peer is another release's `uppsne` command, or else GDS: project, FastRP, and write to an indexed property.
+The peers are GDS (project, FastRP, and write to an indexed property), and perhaps another release's `uppsne` command.
 """
 
 import json
@@ -70,16 +70,19 @@ def main(graph: str, old: Annotated[Path | None, typer.Option(help="Another rele
     else:
         benchmark = Benchmark.read(Path(graph))
     new, rows = np.random.default_rng(0).random(benchmark.everything.size) < 0.01, []
-    with peers.server(with_gds=old is None, heap="3g") as (database, environment), TemporaryDirectory() as scratch:
+    with peers.server(with_gds=True, heap="3g") as (database, environment), TemporaryDirectory() as scratch:
         path, theirs = benchmark.write_config(Path(scratch)), Path(scratch, "theirs.toml")
         theirs.write_text(path.read_text().replace("embedding", "theirs").replace("directed = true", ""))
         run = partial(subprocess.run, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
-        peer = partial(run, [old, "run", "--config", theirs]) if old else partial(gds_night, database)
+        sides: dict[str, Callable[[], object]] = {"uppsne": partial(run, [*UPPSNE, "run", "--config", path])}
+        sides["GDS"] = partial(gds_night, database)
+        if old:
+            sides["the other release"] = partial(run, [old, "run", "--config", theirs])
         for title, chosen in {"first night": ~new, "1% new friendships": new}.items():
             profiles = benchmark.attributes.select([]) if rows else benchmark.attributes
             Loader(database).load(benchmark.keys, profiles, benchmark.everything.take(chosen), overwrite=True)
-            seconds = timed(partial(run, [*UPPSNE, "run", "--config", path])), timed(peer)
-            rows.append((title, *seconds, f"{seconds[1] / seconds[0]:.2f}"))
+            ours, *others = map(timed, sides.values())
+            rows.append((title, ours, *(f"{seconds:.1f} ({seconds / ours:.2f} ×)" for seconds in others)))
             print_run(title, json.loads(Config.load(path).store().history()[-1].model_dump_json()))
             if chosen is not new:
                 print(
@@ -87,7 +90,7 @@ def main(graph: str, old: Annotated[Path | None, typer.Option(help="Another rele
                         *similar_recall(database, Config.load(path))
                     )
                 )
-    print_header("night", "uppsne, seconds", "peer, seconds", "times as fast")
+    print_header("seconds", *sides)
     for row in rows:
         print_row(*row)
 

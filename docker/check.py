@@ -125,7 +125,7 @@ def main() -> None:
         subprocess.run([*airflow, "db", "migrate"], env=env, check=True, stdout=subprocess.DEVNULL)
         admin = "users create --username admin --role Admin --firstname - --lastname - --email admin@example.com"
         typed = {"input": f"{password}\n{password}\n".encode(), "start_new_session": True}  # as at its prompt
-        subprocess.run([*airflow, *admin.split()], env=env, check=True, **typed)  # type: ignore[call-overload]
+        subprocess.run([*airflow, *admin.split()], env=env, check=True, capture_output=True, **typed)  # type: ignore[call-overload]
         stack.enter_context(running_services(airflow, env, url := f"http://127.0.0.1:{port}"))
         run_dag(url, password)
     print("The image's environment is whole, and the nightly DAG published on Postgres.")

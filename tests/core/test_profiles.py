@@ -97,7 +97,7 @@ def test_a_blank_attribute_can_be_worked_out_from_the_matrix():
 
 
 def test_look_alikes_match_a_full_search():
-    values = sp.random_array((300, 200), density=0.05, rng=0, format="csr", dtype=np.float32)
+    values = sp.random_array((300, 200), density=0.05, random_state=0, format="csr", dtype=np.float32)
     cosines = (tf_idf(values) @ tf_idf(values).T).toarray() * (1 - np.eye(300))
     shares = np.where(cosines >= np.sort(cosines)[:, [-NEAREST]], cosines**2, 0)
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)

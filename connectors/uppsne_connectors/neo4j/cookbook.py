@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.resources import files
 from itertools import accumulate, pairwise
 
@@ -37,19 +38,21 @@ def query(name: str, config: Config, search: bool = False, top: int = 10) -> str
         raise InputError(f"There is no query {name!r}. {suggest(name, templates())}")
     names, directed = Names(config.graph, config.output), config.graph.directed
     fragments = _common(names, top) | _ranker(directed) | (_signup(config, names) if name == "signup" else {})
-    about: dict[str, Callable[[str], str]] = {
+    about: dict[str, Callable[..., str]] = {
         "links": names.links,
         "onward": lambda user: names.links(user, names.onwards),
         "degree": names.degree,
         "followers": lambda user: names.degree(user, before="<-" if directed else "-"),
         "follows": lambda user: names.degree(user, after=names.onwards),
-        "search": lambda arguments: names.search(search, *arguments.split(", ")),
+        "search": partial(names.search, search),
     }
     text = re.sub("<directed>(.*\n)", r"\1" if directed else "", templates()[name])
     opening = "CYPHER 25\n" if search and "<search " in text else ""
 
     def fill(match: re.Match[str]) -> str:
-        return about[match[1]](re.sub(FRAGMENT, fill, match[2])) if match[2] else fragments[match[1]]
+        if match[2] is None:
+            return fragments[match[1]]
+        return about[match[1]](*(re.sub(FRAGMENT, fill, argument) for argument in match[2].split(", ")))
 
     return opening + re.sub(FRAGMENT, fill, text)
 
