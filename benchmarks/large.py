@@ -6,7 +6,6 @@ import os
 import resource
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -16,12 +15,7 @@ import pyarrow.parquet as pq
 import typer
 
 from benchmarks.graphs import print_header, print_row
-from uppsne_connectors.files.sink import FileSink
-from uppsne_connectors.files.source import FileSource
 from uppsne_core.data.synthetic import synthetic_network
-from uppsne_core.pipeline.job import Job
-from uppsne_core.pipeline.lists import write_lists
-from uppsne_core.pipeline.store import Store
 
 UPPSNE = [sys.executable, "-m", "uppsne_connectors"]
 
@@ -57,7 +51,6 @@ def main(
     cap_gb: Annotated[float, typer.Option(help="As `ulimit -d` sets it.")] = 20,
     rounds: Annotated[int | None, typer.Option(help="Fewer than the default, and accept what the gate says.")] = None,
     files: Annotated[Path | None, typer.Option(help="A folder in which to keep the graph's files.")] = None,
-    lists: Annotated[bool, typer.Option(help="Also time the lists in bulk.")] = False,
 ) -> None:
     def cap() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (int(cap_gb * 1e9),) * 2)
@@ -71,13 +64,6 @@ def main(
             before, said = sum(os.times()[2:4]), subprocess.check_output([*UPPSNE, "embed", *options], preexec_fn=cap)
             print_run(f"{users:,} users, {title}", json.loads(said))
             print(f"Processor time: {sum(os.times()[2:4]) - before:.0f} s", flush=True)
-            if lists and night == 1:
-                source = FileSource(folder / "users.parquet", folder / "edges-1.parquet")
-                began = time.perf_counter()
-                write_lists(
-                    Job(Store(Path(scratch, "state")), source, FileSink(None)), Path(scratch, "lists.parquet"), 10
-                )
-                print(f"Lists for every user: {time.perf_counter() - began:.0f} s", flush=True)
             for export in [Path(scratch, "out.parquet"), *Path(scratch).glob("state/vectors/*")]:
                 export.unlink()
 

@@ -63,19 +63,24 @@ def similar_recall(database: Database, config: Config) -> tuple[float, float]:
     ), milliseconds
 
 
-def main(graph: str, old: Annotated[Path | None, typer.Option(help="Another release's command.")] = None) -> None:
+def main(
+    graph: str,
+    old: Annotated[Path | None, typer.Option(help="Another release's command.")] = None,
+    gds: Annotated[bool, typer.Option(help="Run GDS too.")] = True,
+) -> None:
     if graph.isdecimal():
         keys, attributes, links = synthetic_network(int(graph), round(10.1 * int(graph)))
         benchmark = Benchmark(keys, attributes, links, links, NO_LABELS)
     else:
         benchmark = Benchmark.read(Path(graph))
     new, rows = np.random.default_rng(0).random(benchmark.everything.size) < 0.01, []
-    with peers.server(with_gds=True, heap="3g") as (database, environment), TemporaryDirectory() as scratch:
+    with peers.server(with_gds=gds, heap="3g") as (database, environment), TemporaryDirectory() as scratch:
         path, theirs = benchmark.write_config(Path(scratch)), Path(scratch, "theirs.toml")
         theirs.write_text(path.read_text().replace("embedding", "theirs").replace("directed = true", ""))
         run = partial(subprocess.run, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
         sides: dict[str, Callable[[], object]] = {"uppsne": partial(run, [*UPPSNE, "run", "--config", path])}
-        sides["GDS"] = partial(gds_night, database)
+        if gds:
+            sides["GDS"] = partial(gds_night, database)
         if old:
             sides["the other release"] = partial(run, [old, "run", "--config", theirs])
         for title, chosen in {"first night": ~new, "1% new friendships": new}.items():
@@ -84,15 +89,14 @@ def main(graph: str, old: Annotated[Path | None, typer.Option(help="Another rele
             ours, *others = map(timed, sides.values())
             rows.append((title, ours, *(f"{seconds:.1f} ({seconds / ours:.2f} ×)" for seconds in others)))
             print_run(title, json.loads(Config.load(path).store().history()[-1].model_dump_json()))
-            if chosen is not new:
-                print(
-                    "`similar` finds {:.1f}% of the true ten, in {:.1f} ms.".format(
-                        *similar_recall(database, Config.load(path))
-                    )
-                )
-    print_header("seconds", *sides)
-    for row in rows:
-        print_row(*row)
+            if chosen is not new:  # while the stored vectors are exactly the run's
+                share, milliseconds = similar_recall(database, Config.load(path))
+                print(f"`similar` finds {share:.1f}% of the true ten, in {milliseconds:.1f} ms.", flush=True)
+        print_header("seconds", *sides)
+        for row in rows:
+            print_row(*row)
+        seconds = timed(partial(run, [*UPPSNE, "recommend", "--config", path], cwd=scratch))
+        print(f"`uppsne recommend` takes {seconds:.0f} s.")
 
 
 if __name__ == "__main__":
