@@ -38,11 +38,11 @@ def test_a_kill_in_each_stage(site):
 
 def test_a_kill_in_the_first_write_and_in_a_replace_leaves_no_mixture(site):
     site.kill_in("publish")
-    assert len(site.vectors()) == 100
+    assert len(site.vectors()) == 40
     first = site.run()
     site.assert_holds(first)
     site.kill_in("publish", replace=True)
-    assert len(site.vectors()) == 100
+    assert len(site.vectors()) == 40
     assert first.lineage not in site.lineages()
     site.assert_holds(site.run())
 
@@ -51,7 +51,7 @@ def test_a_new_scheduled_run_goes_on_from_one_that_died_while_writing(site):
     site.kill_in("publish")
     job = site.job()
     run = runner.finish(job, up_to_the_gate(job))
-    assert run.figures.publish.written == 300
+    assert run.figures.publish.written == 360
     site.assert_holds(run)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from uppsne_connectors.neo4j.database import Database
-from uppsne_connectors.neo4j.names import Names, also
+from uppsne_connectors.neo4j.names import Names
 from uppsne_core.arrays import sample_rows
 from uppsne_core.errors import InputError, TransientError
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
@@ -98,8 +98,8 @@ def index_recall(database: Database, names: Names, publication: Publication) -> 
         "UNWIND range(0, size($vectors) - 1) AS i "
         f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vectors[i]) YIELD node AS u "
         f"RETURN {similarity} }}, "
-        f"COLLECT {{ UNWIND $keys[i] AS key MATCH (u:{names.label} {{{names.key}: key}}) "
-        f"WHERE {names.usable(f'u.{names.indexed}', str(vectors.shape[1]))}{also(names.counts)} "
+        f"COLLECT {{ UNWIND $keys[i] AS key {names.with_key('key')} "
+        f"AND {names.usable(f'u.{names.indexed}', str(vectors.shape[1]))} "
         f"RETURN {similarity} AS score ORDER BY score DESC LIMIT {TOP} }}"
     )
     listed = [keys.take(shortlist[shortlist >= 0]).to_pylist() for shortlist in shortlists]

@@ -64,6 +64,11 @@ class GraphNames:
             ends = f"MATCH (u){hops(link.path())}(v:{quoted(link.label)}) RETURN DISTINCT v.{quoted(link.property)}"
             self.values[name] = f"COLLECT {{ {ends} }}"
 
+    def with_key(self, key: str) -> str:
+        """A MATCH of one user. After a bulk load the planner's statistics are stale, and it would scan for each key."""
+        hint = "" if also(self.counts) else f"USING INDEX u:{self.label}({self.key})"  # a tenant's index is composite
+        return f"MATCH (u:{self.label}) {hint} WHERE u.{self.key} = {key}{also(self.counts)}"
+
     def links(self, user: str, arrow: str = "-") -> str:
         """A MATCH of a user's links `r` to other users `u`. The arrow is "-" for either way, or "->"."""
         return f"MATCH ({user})-[r:{self.friends}]{arrow}(u:{self.label}) WHERE u <> {user}{also(*self.is_link)}"

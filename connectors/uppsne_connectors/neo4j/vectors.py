@@ -8,7 +8,7 @@ import numpy as np
 
 from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.faults import QueryError
-from uppsne_connectors.neo4j.names import Names, also
+from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.overlap import READERS, in_order
 from uppsne_connectors.neo4j.writer import Writer
 from uppsne_core.arrays import Flags, Floats, Ints, blocks, row_dots
@@ -39,9 +39,7 @@ class VectorStore:
     def __init__(self, database: Database, names: Names, writer: Writer, other_lineages: list[str]) -> None:
         self._database, self._names, self.writer, self._reads = database, names, writer, Batcher(BATCH)
         self._checks, self.read = Batcher(CHECKED), 0
-        hint = "" if also(names.counts) else f"USING INDEX u:{names.label}({names.key})"  # against stale statistics
-        user = f"MATCH (u:{names.label}) {hint} WHERE u.{names.key} = $keys[i]{also(names.counts)}"
-        self._each_user = f"UNWIND range(0, size($keys) - 1) AS i {user} WITH i, u"
+        self._each_user = f"UNWIND range(0, size($keys) - 1) AS i {names.with_key('$keys[i]')} WITH i, u"
         self._is_taken, self._fixed = f"coalesce({names.lineage} IN $others, false)", {"others": other_lineages}
         self._foreign: list[Any] = []
 
