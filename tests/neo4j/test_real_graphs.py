@@ -7,7 +7,9 @@ import pytest
 from tests.support import Deployment, cli, frames, read_vectors, self_found
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
+from uppsne_connectors.neo4j.load import Loader
 from uppsne_connectors.neo4j.names import literal
+from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.encoded import EncodedFile
 
@@ -143,3 +145,26 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
     assert self_found(database, "u.id < 400") >= 0.97
     assert np.allclose(np.linalg.norm(site.vectors(), axis=1), 1, atol=1e-5)
     assert 10_000 < run.figures.encode.columns < 10_200
+
+
+def test_stale_statistics_do_not_make_reading_quadratic(database, tmp_path, monkeypatch):
+    site = Deployment(database, tmp_path, 20, 40)
+    database.write("CALL db.prepareForReplanning()")
+    Loader(database).load(*synthetic_network(1500, 6000), overwrite=True)
+    hits = []
+
+    def count(plan):
+        return plan.get("dbHits", 0) + sum(map(count, plan.get("children", ())))
+
+    def profiled(tx, query, parameters):
+        result = tx.run(f"PROFILE {query}", parameters)
+        records = list(result)
+        hits.append(count(result.consume().profile))
+        return records
+
+    source = site.job().source
+    monkeypatch.setattr(
+        database, "read", lambda query, **given: database.transact(lambda tx: profiled(tx, query, given))
+    )
+    assert sum(map(len, source.friendships())) >= 6000
+    assert 6000 < sum(hits) < 100_000

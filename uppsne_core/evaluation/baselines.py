@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Floats, Ints, Rows, unit_rows
+from uppsne_core.arrays import Floats, Ints, Rows, blocks, unit_rows
 from uppsne_core.compiled.threads import open_runner
 from uppsne_core.data.graph import IN, Graph
-from uppsne_core.data.means import friend_means
+from uppsne_core.data.means import means_of
 from uppsne_core.evaluation.neighbours import Ranker, by_cosine
-from uppsne_core.io.tables import table_of
+from uppsne_core.io.tables import new_table
 
 LONGEST_LIST = 101
 
@@ -71,15 +71,21 @@ def _by_paths(graph: Graph, worth: Floats) -> Ranker:
 
 
 def by_fastrp(graph: Graph, dimensions: int) -> Iterator[Ranker]:
-    """FastRP with the iteration weights [1, 1], and then with GDS's default [0, 1, 1]. Use each before the next."""
-    rng, signs = np.random.default_rng(0), np.array([-1, 0, 0, 0, 0, 1], np.float32)
-    shape = graph.n_users, dimensions
-    layer = table_of(
-        lambda users: signs[rng.integers(6, size=(users.stop - users.start, dimensions), dtype=np.int8)], *shape
-    )
+    """FastRP with the iteration weights [1, 1], and then with GDS's default [0, 1, 1]. Use each before the next.
+
+    Its layers are rounded to bytes, which reach four standard deviations, since moving them is most of the cost.
+    """
+    rng, signs = np.random.default_rng(0), np.array([-1, 0, 0, 0, 0, 1], np.int8)
+    shape, scale = (graph.n_users, dimensions), np.float32(32 * dimensions**0.5)
+    layer = new_table(*shape, dtype=np.int8)
+    for users in blocks(graph.n_users):
+        layer[users] = signs.take(rng.integers(6, size=(users.stop - users.start, dimensions), dtype=np.int8))
     for hops in (1, 2, 3):
+        last, layer = layer, new_table(*shape, dtype=np.int8)
         with open_runner() as runner:
-            last, layer = layer, friend_means(graph, layer, runner)
+            for users, means in means_of(graph, np.arange(graph.n_users), last, runner):
+                means *= scale
+                layer[users] = np.rint(means.clip(-127, 127, out=means), out=means)
         if hops > 1:
             yield by_cosine(UnitSum(last, layer))
 
@@ -99,4 +105,4 @@ class UnitSum:
         return len(self.left)
 
     def __getitem__(self, rows: slice | Ints) -> Floats:
-        return unit_rows(self.left[rows] + self.right[rows])
+        return unit_rows(np.add(self.left[rows], self.right[rows], dtype=np.float32))

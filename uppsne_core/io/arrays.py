@@ -9,6 +9,7 @@ import os
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -81,8 +82,8 @@ class ArrayFile:
             return npy.read_array(member, allow_pickle=False)
 
     def check(self) -> None:
-        for name in self.names:
-            self.rows(name)
+        with ThreadPoolExecutor(2) as pool:  # checksums free the GIL
+            list(pool.map(self.rows, sorted(self.names)))
 
     def map(self, name: str) -> Array:
         """The array, whose pages load when they are touched. Changes stay in memory. From a bucket it is read whole."""

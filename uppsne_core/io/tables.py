@@ -71,15 +71,15 @@ class FileRows(ABC):
 class Spilled(FileRows):
     """In a temporary file that has no name, and so goes with the process."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        super().__init__(shape, np.dtype(np.float32))
+    def __init__(self, shape: tuple[int, ...], dtype: npt.DTypeLike = np.float32) -> None:
+        super().__init__(shape, np.dtype(dtype))
         self._file = TemporaryFile(prefix="uppsne-")  # noqa: SIM115
         self._file.truncate(len(self) * self.row_bytes)
         finalize(self, self._file.close)
 
     def __setitem__(self, rows: slice | Ints, values: Floats) -> None:
         if isinstance(rows, slice):
-            left = np.ascontiguousarray(values, np.float32).reshape(-1).view(np.uint8)
+            left = np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8)
             at = (rows.start or 0) * self.row_bytes
             while len(left):
                 count = os.pwrite(self._file.fileno(), left.data, at)
@@ -94,10 +94,10 @@ class Spilled(FileRows):
         return nullcontext(self._from_descriptor(self._file.fileno(), 0))
 
 
-def new_table(*shape: int) -> Table:
+def new_table(*shape: int, dtype: npt.DTypeLike = np.float32) -> Table:
     """Of zeros, and in a file if it is large and wide."""
-    is_large = 4 * math.prod(shape) > IN_MEMORY_BYTES and math.prod(shape[1:]) > 4
-    return Spilled(shape) if is_large else np.zeros(shape, np.float32)
+    is_large = np.dtype(dtype).itemsize * math.prod(shape) > IN_MEMORY_BYTES and math.prod(shape[1:]) > 4
+    return Spilled(shape, dtype) if is_large else np.zeros(shape, dtype)
 
 
 def table_of(rows: Callable[[slice], Floats], *shape: int) -> Table:

@@ -66,14 +66,14 @@ def group(
     users: Ints, partitions: Ints, due: Flags, rng: np.random.Generator, beyond: Ints = NOBODY
 ) -> tuple[Ints, list[Group]]:
     """The users partition by partition, shuffled within each, and shuffled groups of those who are due."""
-    sizes = np.bincount(partitions[users])
-    order = rng.permutation(users)
-    order = order[np.argsort(partitions[order].astype(np.min_scalar_type(len(sizes))), kind="stable")]  # a radix sort
+    sizes = np.bincount(numbers := partitions[users])
+    order = users[np.argsort(numbers.astype(np.min_scalar_type(len(sizes))), kind="stable")]  # a radix sort
     order = np.append(order, beyond)
     groups, homes, bounds = [], [], [0, *np.cumsum(sizes).tolist()]
     for number, (low, high) in enumerate(pairwise(bounds)):
         if low == high:
             continue
+        order[low:high] = order[low:high][rng.permutation(high - low)]
         first = number - number % PER_REGION
         rings = np.array([[low, high], [bounds[first], bounds[min(first + PER_REGION, len(sizes))]], [0, len(order)]])
         members = order[low:high][due[order[low:high]]]

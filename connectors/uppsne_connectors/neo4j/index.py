@@ -13,7 +13,7 @@ from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.progress import Progress
 
-QUERIES, TOP, SHORTLIST = 100, 10, 100
+QUERIES, TOP, SHORTLIST = 100, 10, 30
 TIE = 0.002  # in the index's score; less than a stored vector may lag, so it says nothing of who is nearer
 
 
@@ -86,7 +86,7 @@ def build_index(database: Database, names: Names, dimensions: int, progress: Pro
 def index_recall(database: Database, names: Names, publication: Publication) -> float | None:
     """The share of the ten truly nearest stored vectors that the index returns, over a sample of users.
 
-    An exact search of the run's vectors gives a long shortlist, and the database scores what it holds for those users.
+    An exact search of the run's vectors gives a shortlist, and the database scores what it holds for those users.
     """
     vectors, keys = publication.vectors, publication.keys
     queries = sample_rows(np.flatnonzero(publication.searchable), QUERIES)

@@ -165,8 +165,9 @@ class Neo4jSource:
         """The ends of the relationships `r` between users, and a value of each."""
         names, key_type = self._names, self._key_type
         member = f"[u.{names.key}, {value}]" if value else f"u.{names.key}"
-        passes = f"u.{names.key} IS :: {key_type} NOT NULL{also(names.counts, condition)}"
-        linked = f"[(me)-[r:{types}]->(u:{names.label}) WHERE {passes} | {member}]"
+        # No WHERE names `u`, or with stale statistics the planner would scan the key's index for each user.
+        ends = f"[(me)-[r:{types}]->(u) | CASE WHEN u:{names.label}{also(names.counts, condition)} THEN {member} END]"
+        linked = f"[each IN {ends} WHERE each{'[0]' * bool(value)} IS :: {key_type} NOT NULL]"
         for keys, lists in self._lists(linked, "me"):
             sources = as_keys(keys, "Keys").take(np.repeat(np.arange(len(keys)), list(map(len, lists))))
             found = list(chain.from_iterable(lists))

@@ -104,7 +104,7 @@ class VectorStore:
     def _doubtful(self, publication: Publication, ledger: Ledger, block: slice) -> Ints:
         """The users of a block who may not hold what the ledger says, or for whom that may not be near enough."""
         names, near = self._names, ledger.slack[block] ** 2 <= 2 * (1 - publication.same_above)
-        users, stamp = np.flatnonzero(near) + block.start, f"u.{names.stamp}"
+        users = np.flatnonzero(near) + block.start
 
         def matches(vector: str, place: int) -> str:
             return (
@@ -113,9 +113,11 @@ class VectorStore:
             )
 
         query = (
-            f"{self._each_user} WHERE NOT coalesce({stamp} STARTS WITH $lineage AND {stamp} <> $lineage + '{SIGNUP}' "
-            f"AND (u.{names.indexed} IS NOT NULL) = $searchable[i] AND {matches(f'u.{names.vector}', 0)} "
-            f"AND {matches(f'coalesce(u.{names.indexed}, u.{names.vector})', 1)}, false) RETURN collect(i)"
+            # Each mention of a property would decode it again.
+            f"{self._each_user}, u.{names.stamp} AS stamp, u.{names.vector} AS vector, u.{names.indexed} AS copy "
+            f"WHERE NOT coalesce(stamp STARTS WITH $lineage AND stamp <> $lineage + '{SIGNUP}' "
+            f"AND (copy IS NOT NULL) = $searchable[i] AND {matches('vector', 0)} "
+            f"AND {matches('coalesce(copy, vector)', 1)}, false) RETURN collect(i)"
         )
         fixed: dict[str, Any] = {"lineage": f"{publication.run.lineage}/", "width": publication.vectors.shape[1]}
         fixed |= {f"probe{place}": probe.tolist() for place, probe in enumerate(probes(fixed["width"]))}
