@@ -103,6 +103,14 @@ def test_negatives_are_distinct_stand_for_everyone_and_can_be_looked_up(inner, o
     assert_array_equal(scores, 1 + np.isin(negatives.users, order[::2]))
 
 
+def test_millions_of_far_users_do_not_drown_the_near_ones():
+    order = np.arange(3_000_000, dtype=np.int32)
+    users, weights, _ = draw_negatives(order, np.array([[0, 2000], [0, 10_000], [0, len(order)]]), 192, 0.5)
+    assert weights.sum() == pytest.approx(192)
+    assert weights[users < 10_000].sum() / weights[users >= 10_000].sum() == pytest.approx(0.1)
+    assert users.max() > 2_900_000
+
+
 def test_the_fourier_map_matches_its_twin_and_the_model(data, model):
     expected = twins.fourier_map(data.profiles, model.map.mu, model.map.amplitudes)
     assert_allclose(

@@ -9,6 +9,7 @@ from uppsne_core.compiled.jit import kernel, leaf
 from uppsne_core.compiled.primitives import f32
 
 INNER_SHARES = (0.5, 0.7, 1.0)  # of the negatives not yet drawn, the least that each ring takes
+MOST_FAR = 100_000  # users whom the last ring stands for; with millions, their push would drown the near misses'
 SLOTS = 8192  # so many more than the negatives that a search nearly always ends at its first slot
 
 
@@ -26,6 +27,7 @@ def draw_negatives(order: Ints, rings: Ints, most: int, shift: float) -> Negativ
     """
     count, drawn, last_low, last_size = min(most, len(order)), 0, rings[0, 0], 0
     users, weights, places = np.empty(count, np.int32), np.empty(count, f32), np.full(SLOTS, -1, np.int16)
+    total = min(len(order), rings[-2, 1] - rings[-2, 0] + MOST_FAR)
     for ring in range(len(rings)):
         low, size, left = rings[ring, 0], rings[ring, 1] - rings[ring, 0] - last_size, count - drawn
         outside = len(order) - last_size - size
@@ -33,7 +35,7 @@ def draw_negatives(order: Ints, rings: Ints, most: int, shift: float) -> Negativ
         for k in range(taken):
             position = low + (k * size + int(shift * size)) // taken
             user = order[position + last_size * (position >= last_low)]
-            users[drawn], weights[drawn] = user, size / taken * count / len(order)
+            users[drawn], weights[drawn] = user, min(size, total - last_size) / taken * count / total
             places[slot_of(users, places, user)] = drawn
             drawn += 1
         last_low, last_size = low, last_size + size
