@@ -73,7 +73,7 @@ def main(
         benchmark = Benchmark(keys, attributes, links, links, NO_LABELS)
     else:
         benchmark = Benchmark.read(Path(graph))
-    new, rows = np.random.default_rng(0).random(benchmark.everything.size) < 0.01, []
+    new, rows = np.random.default_rng(0).random(benchmark.everything.size) < 0.01, list[tuple[object, ...]]()
     with peers.server(with_gds=gds, heap="3g") as (database, environment), TemporaryDirectory() as scratch:
         path, theirs = benchmark.write_config(Path(scratch)), Path(scratch, "theirs.toml")
         theirs.write_text(path.read_text().replace("embedding", "theirs").replace("directed = true", ""))

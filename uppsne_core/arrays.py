@@ -26,7 +26,7 @@ class Rows(Protocol):
 class Table(Rows, Protocol):
     """One that can be changed too."""
 
-    def __setitem__(self, rows: slice | Ints, values: Floats, /) -> None: ...
+    def __setitem__(self, rows: slice | Ints, values: Floats | Ints, /) -> None: ...
 
 
 def blocks(length: int, size: int = 32_768) -> Iterator[slice]:

@@ -77,7 +77,7 @@ class Spilled(FileRows):
         self._file.truncate(len(self) * self.row_bytes)
         finalize(self, self._file.close)
 
-    def __setitem__(self, rows: slice | Ints, values: Floats) -> None:
+    def __setitem__(self, rows: slice | Ints, values: Floats | Ints) -> None:
         if isinstance(rows, slice):
             left = np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8)
             at = (rows.start or 0) * self.row_bytes

@@ -11,6 +11,7 @@ from uppsne_core.arrays import Flags, Floats, Ints, Table
 from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
+from uppsne_core.data.sparse import SparseRows
 from uppsne_core.io.tables import new_table
 from uppsne_core.methods.chunks import Step
 from uppsne_core.methods.hyperparameters import Hyperparameters
@@ -37,6 +38,7 @@ class Prepared(NamedTuple):
     def adjacency(self) -> sp.csr_array:
         """Whom each user should share a partition with: their friends, or failing those their partners."""
         alone = sp.diags_array(self.graph.degrees == 0, dtype=np.int8) @ self.partners.astype(bool)
+        alone = SparseRows.of(alone).matrix(self.graph.n_users)  # with narrow indices, as the sum then has
         return self.graph.pattern() + alone if alone.nnz else self.graph.pattern()
 
 

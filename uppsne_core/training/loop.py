@@ -44,7 +44,7 @@ def train(
     prepared = method.prepare(model, data)
     members, schedule = prepared.members, Schedule.of(model.staleness, prepared.members, given)
     with open_runner(settings.threads) as runner:
-        cuts = _cuts(model, prepared, np.random.default_rng([settings.seed, night]), runner)
+        cuts = _cuts(model, prepared, np.random.default_rng([settings.seed, night]), runner, 1 if cluster else 2)
         release_memory()
         for name in () if cluster else method.stepped:
             model.replace_table(name, model.per_user[name][:])
@@ -72,14 +72,14 @@ def train(
     return state
 
 
-def _cuts(model: Model[Any], prepared: Prepared, rng: np.random.Generator, runner: Runner) -> Ints:
+def _cuts(model: Model[Any], prepared: Prepared, rng: np.random.Generator, runner: Runner, at_once: int) -> Ints:
     """A large graph keeps its cuts until it is renewed, since they would cost more than a night's steps."""
     adjacency, users = prepared.adjacency(), np.flatnonzero(prepared.members)
     if KEPT_CUTS in model.tables:
         cuts = [with_newcomers(kept.astype(np.int32) - 1, adjacency, users) for kept in model.tables[KEPT_CUTS].T]
     else:
         cut, seeds = partial(partition, adjacency, users, model.hyperparameters.partition_users), rng.spawn(CUTS)
-        cuts = [each for pair in blocks(CUTS, 2) for each in runner.map(cut, seeds[pair])]  # two at a time, for memory
+        cuts = [each for few in blocks(CUTS, at_once) for each in runner.map(cut, seeds[few])]  # few, for memory
     if len(users) > CUT_ANEW_UP_TO:
         model.tables[KEPT_CUTS] = (np.stack(cuts, axis=1, dtype=np.float32) + 1) * prepared.members[:, None]
     return np.stack(cuts)

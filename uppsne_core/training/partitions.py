@@ -17,6 +17,7 @@ REGION = 4  # partitions' worth of users, in which the next nearest misses lie
 PER_REGION = 16  # numbers
 LARGEST = 2  # times the size that was asked for
 LEAST_SIDE = 0.3  # of a cut
+KEPT_BELOW = 0.125  # of the whole; a larger piece's adjacency is not kept while its halves are cut, for memory
 DIFFUSIONS = 16
 INERTIA = 0.3  # what a user's own value counts for beside a friend's
 
@@ -65,8 +66,13 @@ def _pieces(
     if not size or len(users) <= LARGEST * size:
         yield users, lambda: _among(pattern, users)
         return
-    own = _among(pattern, users)
-    for half in _bisect(own, rng):
+    halves = _bisect(own := _among(pattern, users), rng)
+    if len(users) > KEPT_BELOW * len(pattern[0]):
+        del own
+        for half in halves:
+            yield from _pieces(pattern, users[half], size, rng)
+        return
+    for half in halves:
         yield from ((users[inner], among) for inner, among in _pieces(own, half, size, rng))
 
 
