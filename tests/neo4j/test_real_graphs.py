@@ -7,9 +7,7 @@ import pytest
 from tests.support import Deployment, cli, frames, read_vectors, self_found
 from uppsne_connectors.config import Config
 from uppsne_connectors.neo4j import cookbook
-from uppsne_connectors.neo4j.load import Loader
 from uppsne_connectors.neo4j.names import literal
-from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.errors import InputError
 from uppsne_core.pipeline.encoded import EncodedFile
 
@@ -148,9 +146,8 @@ def test_a_hub_a_tag_hoarder_and_a_column_of_ids(database, tmp_path):
 
 
 def test_stale_statistics_do_not_make_reading_quadratic(database, tmp_path, monkeypatch):
-    site = Deployment(database, tmp_path, 20, 40)
-    database.write("CALL db.prepareForReplanning()")
-    Loader(database).load(*synthetic_network(1500, 6000), overwrite=True)
+    site = Deployment(database, tmp_path, 600, 6000)  # the key's index was last sampled while it was empty
+    database.write("UNWIND range(600, 2000) AS id CREATE (:User {id: id})")
     hits = []
 
     def count(plan):
