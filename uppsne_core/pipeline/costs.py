@@ -19,9 +19,9 @@ def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cl
 
 
 def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
-    """On two cores, which any Neo4j shares."""
+    """On the two cores of docs/benchmarks.md, which any Neo4j shares."""
     steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
-    return 10 + 4.5e-6 * steps + (45e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
+    return 10 + 3.2e-6 * steps + (25e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:
