@@ -63,7 +63,8 @@ class _Reader:
             names = [str(place) for place in range(len(layout.header))]
             with suppress(pa.ArrowInvalid):
                 table = arrow_csv.read_csv(
-                    pa.BufferReader(text.encode()),
+                    # In Arrow's own memory: a thread that let go of Python's as it exits would abort the process.
+                    pa.BufferReader(pa.scalar(text, pa.large_string()).as_buffer()),
                     arrow_csv.ReadOptions(column_names=names),
                     arrow_csv.ParseOptions(delimiter=layout.delimiter),
                     arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
