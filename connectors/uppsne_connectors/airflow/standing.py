@@ -20,7 +20,7 @@ def reconciled(history: list[Run]) -> set[str]:
             found = metadata.standing(run.origin["dag_id"], run.origin["run_id"])
             if found and found.state == "failed" and not run.failure:
                 run.fail(KILLED, resumable=True)
-            elif found and found.state == "running" and (found.retrying or (run.failure and run.failure.resumable)):
+            elif found and _is_retried(found, run):
                 retrying.add(run.id)
     return retrying
 
@@ -28,18 +28,15 @@ def reconciled(history: list[Run]) -> set[str]:
 def live_health(found: Standing, run: Run | None) -> Health | None:
     """None where the run's own manifest says all. Without a run, the DAG run has not made one."""
     what = "rollback" if found.dag_id.endswith(ROLLBACK) else "run"
-    error = (
-        run.failure.message
-        if run and run.failure
-        else None
-        if run
-        else metadata.early_error(found.dag_id, found.run_id)
-    )
+    if run is None:
+        error = metadata.early_error(found.dag_id, found.run_id)
+    else:
+        error = run.failure.message if run.failure else None
     stage = run.reached if run else "check"
     if found.state == "queued":
         paused = metadata.is_paused(found.dag_id)
         return Health("none", f"A {what} is queued.", "It starts when the DAG is unpaused." if paused else "")
-    if found.state == "running" and (found.retrying or (run and run.failure and run.failure.resumable)):
+    if _is_retried(found, run):
         cause = failure_health(error or KILLED, "", "warning").headline
         return Health("warning", f"Retrying {stage}. {cause}", "Airflow tries again by itself.")
     if found.state == "running" and (run is None or run.status == "running") and not error:
@@ -47,3 +44,7 @@ def live_health(found: Standing, run: Run | None) -> Health | None:
     if run is None and (error or found.state == "failed"):
         return failure_health(error or UNKNOWN, f"The {what} failed before it began.")
     return None
+
+
+def _is_retried(found: Standing, run: Run | None) -> bool:
+    return found.state == "running" and (found.retrying or bool(run and run.failure and run.failure.resumable))
