@@ -1,5 +1,6 @@
 """Array types, and the few operations that every module needs."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeAlias
 
@@ -10,6 +11,8 @@ Floats: TypeAlias = npt.NDArray[np.float32]
 Ints: TypeAlias = npt.NDArray[np.integer[Any]]
 Flags: TypeAlias = npt.NDArray[np.bool_]
 Hashes: TypeAlias = npt.NDArray[np.uint64]
+
+CACHE_LINE = 64  # bytes
 
 
 class Rows(Protocol):
@@ -32,6 +35,13 @@ class Table(Rows, Protocol):
 def blocks(length: int, size: int = 32_768) -> Iterator[slice]:
     """Cut a range into slices, so that temporary arrays stay small."""
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def aligned(shape: tuple[int, ...], dtype: npt.DTypeLike = np.float32, make: Any = np.zeros) -> npt.NDArray[Any]:
+    """Starting on a cache line. From numpy's own start, each wide load spans two, and scattered rows cost half more."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = make(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def named_arrays(**groups: Any) -> dict[str, Any]:

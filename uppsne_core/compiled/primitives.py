@@ -11,6 +11,7 @@ from uppsne_core.arrays import Floats
 from uppsne_core.compiled.jit import kernel, leaf
 
 f32 = np.float32
+AHEAD = 8  # rows that are on their way from memory
 
 
 @intrinsic
@@ -80,6 +81,22 @@ def add_scaled(target: Floats, scale: np.float32, source: Floats) -> None:
 
 
 @leaf
+def add_rows(target: Floats, scales: Floats, table: Floats, rows: Any) -> None:
+    """Four at a time, which spares most loads and stores of the target. `rows` may go on, to those that come next."""
+    whole = len(scales) - len(scales) % 4
+    for at in range(0, whole, 4):
+        for ahead in range(at + AHEAD, min(at + AHEAD + 4, len(rows))):
+            prefetch(table[rows[ahead]])
+        a, b, c, d = table[rows[at]], table[rows[at + 1]], table[rows[at + 2]], table[rows[at + 3]]
+        p, q, r, s = scales[at], scales[at + 1], scales[at + 2], scales[at + 3]
+        for k in range(len(target)):
+            target[k] += p * a[k] + q * b[k] + r * c[k] + s * d[k]
+    for at in range(whole, len(scales)):
+        prefetch(table[rows[min(at + AHEAD, len(rows) - 1)]])
+        add_scaled(target, scales[at], table[rows[at]])
+
+
+@leaf
 def set_scaled(target: Floats, scale: np.float32, source: Floats) -> None:
     for k in range(len(target)):
         target[k] = scale * source[k]
@@ -89,6 +106,7 @@ def set_scaled(target: Floats, scale: np.float32, source: Floats) -> None:
 def gather(table: Floats, rows: Any) -> Floats:
     taken = np.empty((len(rows), table.shape[1]), f32)
     for slot in range(len(rows)):
+        prefetch(table[rows[min(slot + AHEAD, len(rows) - 1)]])
         set_scaled(taken[slot], f32(1), table[rows[slot]])
     return taken
 
@@ -96,6 +114,7 @@ def gather(table: Floats, rows: Any) -> Floats:
 @leaf
 def scatter(table: Floats, rows: Any, values: Floats) -> None:
     for slot in range(len(rows)):
+        prefetch(table[rows[min(slot + AHEAD, len(rows) - 1)]])
         set_scaled(table[rows[slot]], f32(1), values[slot])
 
 

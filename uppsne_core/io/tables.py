@@ -13,7 +13,7 @@ from weakref import finalize
 import numpy as np
 import numpy.typing as npt
 
-from uppsne_core.arrays import Floats, Ints, Rows, Table, blocks, take_rows
+from uppsne_core.arrays import Floats, Ints, Rows, Table, aligned, blocks, take_rows
 
 Array = npt.NDArray[Any]
 Reader = Callable[[int, int], Array]  # from the first and the last-but-one row
@@ -57,7 +57,7 @@ class FileRows(ABC):
 
     def _from_descriptor(self, descriptor: int, offset: int) -> Reader:
         def read(start: int, stop: int) -> Array:
-            rows = np.empty((stop - start, *self.shape[1:]), self.dtype)
+            rows = aligned((stop - start, *self.shape[1:]), self.dtype, np.empty)
             left, at = rows.reshape(-1).view(np.uint8), offset + start * self.row_bytes
             while len(left):
                 if not (count := os.preadv(descriptor, [left.data], at)):
@@ -97,7 +97,7 @@ class Spilled(FileRows):
 def new_table(*shape: int, dtype: npt.DTypeLike = np.float32) -> Table:
     """Of zeros, and in a file if it is large and wide."""
     is_large = np.dtype(dtype).itemsize * math.prod(shape) > IN_MEMORY_BYTES and math.prod(shape[1:]) > 4
-    return Spilled(shape, dtype) if is_large else np.zeros(shape, dtype)
+    return Spilled(shape, dtype) if is_large else aligned(shape, dtype)
 
 
 def table_of(rows: Callable[[slice], Floats], *shape: int) -> Table:

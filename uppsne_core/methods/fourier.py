@@ -5,7 +5,7 @@ import numpy.typing as npt
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel, leaf
-from uppsne_core.compiled.primitives import add_scaled, cos_sin, dot, f32
+from uppsne_core.compiled.primitives import add_rows, add_scaled, cos_sin, dot, f32
 from uppsne_core.data.sparse import SparseRows
 
 MuRates = npt.NDArray[np.float64]  # in the profile block, and outside it
@@ -19,8 +19,8 @@ def fourier_map(profiles: SparseRows, mu: Floats, amplitudes: Floats, users: Int
     theta = np.empty(phases, f32)
     for slot in range(len(users)):
         theta[:] = 0
-        for entry in range(profiles.indptr[users[slot]], profiles.indptr[users[slot] + 1]):
-            add_scaled(theta, profiles.data[entry], mu[profiles.indices[entry]])
+        first, last = profiles.indptr[users[slot]], profiles.indptr[users[slot] + 1]
+        add_rows(theta, profiles.data[first:last], mu, profiles.indices[first:last])
         row = mapped[slot]
         for k in range(phases):
             cos, sin = cos_sin(theta[k])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from upath import UPath
 
-from uppsne_core.arrays import Floats, Ints, named_arrays
+from uppsne_core.arrays import Floats, Ints, aligned, named_arrays
 from uppsne_core.compiled.threads import open_runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
@@ -100,7 +100,7 @@ def run_shard(job: Assignment) -> Outcome:
         for name in (name.partition(".")[2] for name in source.names if name.startswith(f"{job.shard}.")):
             rows = source.read(f"{job.shard}.{name}")
             if name not in tables:
-                tables[name] = np.zeros((len(owners), *rows.shape[1:]), np.float32)
+                tables[name] = aligned((len(owners), *rows.shape[1:]))
             tables[name][places] = rows
     work = _work(file, ArrayFile(files.mu(job.epoch), "shard"), tables)
     beyond = np.resize(np.flatnonzero(~work.prepared.members).astype(np.int32), header["beyond"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel, leaf
-from uppsne_core.compiled.primitives import add_scaled, dot, exp, f32, prefetch, set_scaled, total_of
+from uppsne_core.compiled.primitives import add_rows, add_scaled, dot, exp, f32, prefetch, set_scaled, total_of
 from uppsne_core.data.graph import Graph
 from uppsne_core.data.sparse import SparseRows
 from uppsne_core.methods.joint.parameters import JointParameters
@@ -20,9 +20,7 @@ BLOCK_STRIDE = 6  # the profile block's softmax is nearly flat, so every sixth n
 @leaf
 def add_means(vectors: Floats, met: Ints, shares: Floats, starts: Ints, means: Floats) -> None:
     for slot in range(len(means)):
-        for k in range(starts[slot], starts[slot + 1]):
-            prefetch(vectors[met[min(k + 6, len(met) - 1)]])
-            add_scaled(means[slot], shares[k], vectors[met[k]])
+        add_rows(means[slot], shares[starts[slot] : starts[slot + 1]], vectors, met[starts[slot] :])
 
 
 @kernel
