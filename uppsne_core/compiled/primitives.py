@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from uppsne_core.arrays import Floats
+from uppsne_core.arrays import CACHE_LINE, Floats
 from uppsne_core.compiled.jit import kernel, leaf
 
 f32 = np.float32
@@ -28,8 +28,23 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 @leaf
 def prefetch(row: Any) -> None:
     """Start to load a short array, so that many cache misses overlap."""
-    for offset in range(0, row.nbytes, 64):
-        _prefetch(np.int64(row.ctypes.data) + offset)  # type: ignore[call-arg]  # numba passes the context
+    start = np.int64(row.ctypes.data)
+    for line in range(start - start % CACHE_LINE, start + row.nbytes, CACHE_LINE):
+        _prefetch(line)  # type: ignore[call-arg]  # numba passes the context
+
+
+@leaf
+def prefetch_at(values: Any, places: Any) -> None:
+    for place in places:
+        prefetch(values[place : place + 1])
+
+
+@leaf
+def prefetch_rows(indptr: Any, entries: Any, rows: Any) -> None:
+    """The beginnings of these rows of a sparse matrix."""
+    prefetch_at(indptr, rows)
+    for row in rows:
+        prefetch(entries[indptr[row] : indptr[row + 1]][:64])
 
 
 @leaf

@@ -5,7 +5,7 @@ import numpy.typing as npt
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel, leaf
-from uppsne_core.compiled.primitives import add_rows, add_scaled, cos_sin, dot, f32
+from uppsne_core.compiled.primitives import AHEAD, add_rows, add_scaled, cos_sin, dot, f32, prefetch, prefetch_rows
 from uppsne_core.data.sparse import SparseRows
 
 MuRates = npt.NDArray[np.float64]  # in the profile block, and outside it
@@ -17,8 +17,12 @@ def fourier_map(profiles: SparseRows, mu: Floats, amplitudes: Floats, users: Int
     phases = mu.shape[1]
     mapped = np.empty((len(users), 2 * phases), f32)
     theta = np.empty(phases, f32)
+    prefetch_rows(profiles.indptr, profiles.indices, users)
+    prefetch_rows(profiles.indptr, profiles.data, users)
     for slot in range(len(users)):
-        theta[:] = 0
+        theta[:], following = 0, users[min(slot + 2, len(users) - 1)]
+        for column in profiles.indices[profiles.indptr[following] : profiles.indptr[following + 1]][:AHEAD]:
+            prefetch(mu[column])
         first, last = profiles.indptr[users[slot]], profiles.indptr[users[slot] + 1]
         add_rows(theta, profiles.data[first:last], mu, profiles.indices[first:last])
         row = mapped[slot]

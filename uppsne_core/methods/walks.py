@@ -2,15 +2,15 @@
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import leaf
-from uppsne_core.compiled.primitives import uniform
+from uppsne_core.compiled.primitives import prefetch_at, uniform
 from uppsne_core.data.graph import Graph
 
 STREAM_STRIDE = 1 << 20  # random numbers set aside for each user in each round
 
 
 @leaf
-def friend_at(graph: Graph, user: int, quantile: float) -> int:
-    """The friend at a quantile of the user's friendship weights."""
+def entry_at(graph: Graph, user: int, quantile: float) -> int:
+    """Where in the graph the friend is who stands at a quantile of the user's friendship weights."""
     start, stop = graph.indptr[user], graph.indptr[user + 1]
     if len(graph.cumulative) == 0:
         offset = int(quantile * (stop - start))
@@ -19,7 +19,13 @@ def friend_at(graph: Graph, user: int, quantile: float) -> int:
         while offset < past:
             middle = (offset + past) // 2
             offset, past = (middle + 1, past) if graph.cumulative[start + middle] <= quantile else (offset, middle)
-    friend: int = graph.indices[start + min(offset, stop - start - 1)]
+    entry: int = start + min(offset, stop - start - 1)
+    return entry
+
+
+@leaf
+def friend_at(graph: Graph, user: int, quantile: float) -> int:
+    friend: int = graph.indices[entry_at(graph, user, quantile)]
     return friend
 
 
@@ -44,12 +50,24 @@ def short_walks(graph: Graph, user: int, stream: int, most: int, met: Ints, weig
 
 
 @leaf
-def two_steps(graph: Graph, user: int, stream: int, met: Ints) -> None:
-    """Fill `met` with the ends of two-step walks, whose first steps are spread evenly."""
-    shift = uniform(stream, user * STREAM_STRIDE)
-    for walk in range(len(met)):
-        friend = friend_at(graph, user, (walk + shift) / len(met))
-        met[walk] = friend_at(graph, friend, uniform(stream, user * STREAM_STRIDE + 1 + walk))
+def two_steps(graph: Graph, users: Ints, stream: int, met: Ints) -> None:
+    """Fill a row of `met` for each user with the ends of two-step walks, whose first steps are spread evenly.
+
+    All walks take each step together, so that their cache misses overlap. `met` holds 64 bits, for entries on the way.
+    """
+    walks = met.shape[1]
+    for slot in range(len(users)):
+        shift = uniform(stream, users[slot] * STREAM_STRIDE)
+        for walk in range(walks):
+            met[slot, walk] = friend_at(graph, users[slot], (walk + shift) / walks)
+        prefetch_at(graph.indptr, met[slot])
+    for slot in range(len(users)):
+        for walk in range(walks):
+            met[slot, walk] = entry_at(graph, met[slot, walk], uniform(stream, users[slot] * STREAM_STRIDE + 1 + walk))
+        prefetch_at(graph.indices, met[slot])
+    for slot in range(len(users)):
+        for walk in range(walks):
+            met[slot, walk] = graph.indices[met[slot, walk]]
 
 
 @leaf

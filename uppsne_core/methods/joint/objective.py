@@ -7,7 +7,7 @@ import numpy as np
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel, leaf
-from uppsne_core.compiled.primitives import add_rows, add_scaled, dot, exp, f32, prefetch, set_scaled, total_of
+from uppsne_core.compiled.primitives import add_rows, add_scaled, dot, exp, f32, prefetch_rows, set_scaled, total_of
 from uppsne_core.data.graph import Graph
 from uppsne_core.data.sparse import SparseRows
 from uppsne_core.methods.joint.parameters import JointParameters
@@ -17,32 +17,37 @@ from uppsne_core.methods.walks import short_walks, two_steps
 BLOCK_STRIDE = 6  # the profile block's softmax is nearly flat, so every sixth negative estimates it well
 
 
-@leaf
-def add_means(vectors: Floats, met: Ints, shares: Floats, starts: Ints, means: Floats) -> None:
-    for slot in range(len(means)):
-        add_rows(means[slot], shares[starts[slot] : starts[slot + 1]], vectors, met[starts[slot] :])
-
-
 @kernel
 def attraction(graph: Graph, vectors: Floats, users: Ints, stream: int, given: JointParameters) -> Floats:
     """The mean vector of those whom each user's walks reach: their friends, and for `far_share` friends of friends."""
-    far = given.far_walks
-    met, shares = np.empty(len(users) * (given.walks + far), np.int32), np.empty(len(users) * (given.walks + far), f32)
-    starts = np.zeros(len(users) + 1, np.int64)
-    for user in users:
-        prefetch(graph.indices[graph.indptr[user] : graph.indptr[user + 1]][:64])
-    for slot in range(len(users)):
-        first = starts[slot + 1] = starts[slot]
-        if graph.indptr[users[slot]] == graph.indptr[users[slot] + 1]:
-            continue
-        last = first + short_walks(graph, users[slot], stream, given.walks, met[first:], shares[first:])
-        set_scaled(shares[first:last], f32(1 - given.far_share) / total_of(shares[first:last]), shares[first:last])
-        two_steps(graph, users[slot], stream, met[last : last + far])
-        shares[last : last + far] = given.far_share / given.far_walks
-        starts[slot + 1] = last + far
-    means = np.zeros((len(users), vectors.shape[1]), f32)
-    add_means(vectors, met[: starts[-1]], shares, starts, means)
+    prefetch_rows(graph.indptr, graph.indices, users)
+    slots, most = np.flatnonzero(graph.indptr[users] < graph.indptr[users + 1]), given.walks + given.far_walks
+    far, starts = np.empty((len(slots), given.far_walks), np.int64), np.zeros(len(slots) + 1, np.int64)
+    met, shares = np.empty(len(slots) * most, np.int32), np.empty(len(slots) * most, f32)
+    means, walkers = np.zeros((len(users), vectors.shape[1]), f32), users[slots]
+    two_steps(graph, walkers, stream, far)
+    list_walks(graph, walkers, stream, given, far, met, shares, starts)
+    add_means(vectors, met[: starts[-1]], shares, starts, slots, means)
     return means
+
+
+@leaf
+def list_walks(
+    graph: Graph, users: Ints, stream: int, given: JointParameters, far: Ints, met: Ints, shares: Floats, starts: Ints
+) -> None:
+    for place in range(len(users)):
+        first = starts[place]
+        last = first + short_walks(graph, users[place], stream, given.walks, met[first:], shares[first:])
+        set_scaled(shares[first:last], f32(1 - given.far_share) / total_of(shares[first:last]), shares[first:last])
+        for walk in range(given.far_walks):
+            met[last + walk], shares[last + walk] = far[place, walk], given.far_share / given.far_walks
+        starts[place + 1] = last + given.far_walks
+
+
+@leaf
+def add_means(vectors: Floats, met: Ints, shares: Floats, starts: Ints, slots: Ints, means: Floats) -> None:
+    for place in range(len(slots)):
+        add_rows(means[slots[place]], shares[starts[place] : starts[place + 1]], vectors, met[starts[place] :])
 
 
 @kernel

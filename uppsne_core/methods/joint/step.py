@@ -6,7 +6,7 @@ import numpy as np
 
 from uppsne_core.arrays import Floats
 from uppsne_core.compiled.jit import kernel, leaf
-from uppsne_core.compiled.primitives import add_scaled, dot, f32, gather, set_scaled
+from uppsne_core.compiled.primitives import add_scaled, dot, f32, gather, prefetch_at, set_scaled
 from uppsne_core.data.graph import Graph
 from uppsne_core.data.sparse import SparseRows
 from uppsne_core.methods.chunks import Chunk
@@ -49,6 +49,10 @@ def step(
     given, width, squares = record[0], 2 * block, squares.copy()
     new_vectors, new_denominators = np.empty((len(users), vectors.shape[1]), f32), np.empty(len(users), f32)
     phase_gradients = np.empty((learners, mu.shape[1]), f32)
+    for needed in (users, negatives.users):
+        prefetch_at(denominators, needed)
+        prefetch_at(graph.strength, needed)
+    prefetch_at(look_alikes.indptr, users[:learners])
     own, others = gather(vectors, users), gather(vectors, negatives.users)
     mapped = fourier_map(profiles, mu, amplitudes, users)
     means = attraction(graph, vectors, users, stream, given)
