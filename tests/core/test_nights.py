@@ -37,7 +37,7 @@ def without(users, edges, gone):
 
 def pairs(nights, run, held):
     encoded = EncodedFile(nights.store.folder(run.id))
-    chosen = encoded.split.held_out if held else encoded.split.trained
+    chosen = encoded.split.links.take((encoded.split.held_since > 0) == held)
     return set(
         zip(encoded.keys.take(chosen.sources).to_pylist(), encoded.keys.take(chosen.targets).to_pylist(), strict=True)
     )

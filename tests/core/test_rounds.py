@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from tests.support import friend_recall, with_hyperparameters
 from uppsne_core import UPPSNE
+from uppsne_core.data.sparse import SparseRows
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.training import rounds
@@ -23,7 +24,7 @@ def network():
 def test_partitions_are_bounded_and_keep_friends_together(network):
     pairs, graph = network.friendships, network.friendships.graph(N)
     users = np.flatnonzero(graph.degrees)
-    one, other = (partition(graph.matrix(), users, 2048, np.random.default_rng(seed)) for seed in range(2))
+    one, other = (partition(graph[:2], users, 2048, np.random.default_rng(seed)) for seed in range(2))
     sizes = np.unique(one[users], return_counts=True)[1]
     assert 2 * 2048 * 0.3 < sizes.min() <= sizes.max() <= 2 * 2048
     assert np.mean(one[pairs.sources] == one[pairs.targets]) > 0.7  # a fifth by chance
@@ -32,7 +33,9 @@ def test_partitions_are_bounded_and_keep_friends_together(network):
 
 def test_separate_communities_are_not_cut():
     one = synthetic_network(700, 7000, dormant=0).friendships.graph(700).matrix()
-    numbers = partition(sp.block_diag([one] * 13, "csr"), np.arange(9100), 500, np.random.default_rng(0))
+    numbers = partition(
+        SparseRows.of(sp.block_diag([one] * 13, "csr"))[:2], np.arange(9100), 500, np.random.default_rng(0)
+    )
     assert np.mean([np.bincount(own).max() for own in numbers.reshape(13, -1)]) > 0.9 * 700
 
 

@@ -5,18 +5,22 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from upath import UPath
 
+from uppsne_core.arrays import take_rows
 from uppsne_core.data.keys import as_keys
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.profiles.table import value_table
 from uppsne_core.errors import InputError
+from uppsne_core.io import tables
 from uppsne_core.io.arrays import ArrayFile, write_arrays
 from uppsne_core.io.atomic import atomic
+from uppsne_core.io.memory import release_memory
 from uppsne_core.pipeline.encoded import Encoded, EncodedFile
 
 TABLE = np.arange(210_000, dtype=np.float32).reshape(-1, 3)
@@ -44,6 +48,29 @@ def test_a_mapped_array_stays_in_its_file_which_numpy_can_open(tmp_path):
     assert isinstance(mapped.base, np.memmap)
     mapped[:] = 0
     assert_array_equal(np.load(tmp_path / "a.npz")["table"], TABLE)
+
+
+def test_mapped_pages_are_let_go_and_come_back(tmp_path):
+    write_arrays(tmp_path / "a.npz", {}, {"ones": np.ones(50_000_000, np.int8)})
+    mapped, process = ArrayFile(tmp_path / "a.npz", "test").map("ones"), psutil.Process()
+    assert mapped.all()
+    before = process.memory_info().shared
+    release_memory()
+    assert before - process.memory_info().shared > 45e6 and mapped.all()
+
+
+def test_a_table_carried_over_from_a_file_is_like_a_copy(folder, monkeypatch):
+    monkeypatch.setattr(tables, "IN_MEMORY_BYTES", 0)
+    rng, source = np.random.default_rng(0), TABLE.reshape(-1, 6)
+    write_arrays(folder / "a.npz", {}, {"table": source})
+    rows = rng.integers(-500, len(source), 40_000).clip(-1)
+    table, copy = tables.carried_over(ArrayFile(folder / "a.npz", "test").rows("table"), rows), take_rows(source, rows)
+    assert isinstance(table, tables.CarriedOver)
+    places = [slice(0, 0), slice(5, 20_000), rng.permutation(40_000)[:300], np.arange(30_000, 30_010), slice(None)]
+    for changed in places:
+        table[changed] = copy[changed] = rng.random(copy[changed].shape, np.float32)
+        for asked in places:
+            assert_array_equal(table[asked], copy[asked], strict=True)
 
 
 @pytest.mark.parametrize("way", ["read", "map", "rows"])

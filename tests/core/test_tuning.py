@@ -146,4 +146,4 @@ def test_direction_is_kept_and_can_be_switched_within_a_lineage(tmp_path):
     np.testing.assert_equal(splits[1].links, links)
     assert UPPSNE.load(nights.store.folder(run.id) / "model.npz").directed
     held = splits[1].held_out._replace(directed=False).renumbered(np.arange(1500))
-    assert not np.isin(held.codes(), splits[0].trained.codes()).any()
+    assert not np.isin(held.codes(), splits[0].links.codes()[splits[0].held_since == 0]).any()

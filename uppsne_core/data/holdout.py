@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uppsne_core.arrays import Flags, Hashes, Ints, scramble
+from uppsne_core.data.graph import Graph
 from uppsne_core.data.links import Links
 
 SHARE = 0.01
@@ -21,9 +22,8 @@ class Split(NamedTuple):
     held_since: Ints  # for each link: the serial of the run that first held it out, or 0 if it is trained on
     gone: Links  # eligible and once trained on; remembered so that they are not held out if they come back
 
-    @property
-    def trained(self) -> Links:
-        return self.links.take(self.held_since == 0)
+    def trained_graph(self, n_users: int) -> Graph:
+        return self.links.graph(n_users, self.held_since == 0)
 
     @property
     def held_out(self) -> Links:

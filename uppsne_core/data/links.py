@@ -122,14 +122,16 @@ class Links(NamedTuple):
         """A block at a time, so that a condition's temporary arrays stay small."""
         return np.concatenate([np.empty(0, bool), *(condition(self.take(block)) for block in blocks(self.size, BLOCK))])
 
-    def graph(self, n_users: int) -> Graph:
+    def graph(self, n_users: int, kept: Flags | None = None) -> Graph:
+        """Of all the links, or of those `kept`, which are not copied."""
         none, tamed = np.empty(0, np.float32), np.empty(0, np.float32)
-        if self.weights is not None and self.size:
+        kept = np.ones(self.size, bool) if kept is None else kept
+        if self.weights is not None and kept.any():
             # Weights are often counts or sums of money, of which a few are thousands of times the rest.
-            logs = np.log1p(self.weights / np.median(self.weights).astype(np.float64))
-            tamed = np.maximum(logs / logs.mean(), 1e-12).astype(np.float32)
+            logs = np.log1p(self.weights / np.median(self.weights[kept]).astype(np.float64))
+            tamed = np.maximum(logs / logs[kept].mean(), 1e-12).astype(np.float32)
         ends = (np.require(end, np.int32, ["C", "W"]) for end in (self.sources, self.targets))
-        indptr, indices, ways, weights = _both_ways(n_users, next(ends), next(ends), tamed)
+        indptr, indices, ways, weights = _both_ways(n_users, next(ends), next(ends), tamed, kept)
         directions = ways if self.directed else np.empty(0, np.int8)
         if len(weights):
             return Graph.weighted(SparseRows(indptr, indices, weights).matrix(n_users), directions)
@@ -137,16 +139,20 @@ class Links(NamedTuple):
 
 
 @kernel
-def _both_ways(n_users: int, sources: Ints, targets: Ints, weights: Floats) -> tuple[Ints, Ints, Ints, Floats]:
+def _both_ways(
+    n_users: int, sources: Ints, targets: Ints, weights: Floats, kept: Flags
+) -> tuple[Ints, Ints, Ints, Floats]:
     """Sorted rows in which a link and its reverse are one entry, with the greater weight."""
     indptr = np.zeros(n_users + 1, np.int64)
     for link in range(len(sources)):
-        indptr[sources[link] + 1] += 1
-        indptr[targets[link] + 1] += 1
+        indptr[sources[link] + 1] += kept[link]
+        indptr[targets[link] + 1] += kept[link]
     indptr = np.cumsum(indptr)
     indices, ways = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.int8)
     values, ends = np.empty(2 * len(weights), np.float32), indptr[:-1].copy()
     for link in range(len(sources)):
+        if not kept[link]:
+            continue
         for user, other, way in ((sources[link], targets[link], OUT), (targets[link], sources[link], IN)):
             indices[ends[user]], ways[ends[user]] = other, way
             if len(weights):

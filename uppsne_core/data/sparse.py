@@ -9,6 +9,8 @@ import scipy.sparse as sp
 from uppsne_core.arrays import Floats, Hashes, Ints, blocks, scramble
 from uppsne_core.compiled.jit import kernel, strict_kernel
 
+Pattern = tuple[Ints, Ints]  # a CSR matrix without values
+
 
 class SparseRows(NamedTuple):
     """A CSR matrix as kernels take it, and as files hold it."""

@@ -5,6 +5,7 @@ The arrays are uncompressed and aligned, so each can be memory-mapped, or read b
 
 import json
 import math
+import mmap
 import os
 import struct
 import zipfile
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.lib import format as npy
@@ -21,6 +22,7 @@ from upath import UPath
 from uppsne_core.arrays import Rows, blocks
 from uppsne_core.errors import Damaged
 from uppsne_core.io.atomic import atomic, is_local
+from uppsne_core.io.memory import MAPPED
 from uppsne_core.io.tables import GAP, SPAN, Array, FileRows, Reader
 
 ALIGNMENT = 64
@@ -86,11 +88,14 @@ class ArrayFile:
             list(pool.map(self.rows, sorted(self.names)))
 
     def map(self, name: str) -> Array:
-        """The array, whose pages load when they are touched. Changes stay in memory. From a bucket it is read whole."""
+        """The array, which nobody may change. Its pages load when touched. From a bucket it is read whole."""
         if is_local(self.path):
             stored = self.rows(name)
             if len(stored) and stored.offset % ALIGNMENT == 0:
-                return np.asarray(np.memmap(self.path.path, stored.dtype, "c", stored.offset, stored.shape))
+                # Not read-only, or numba would compile each kernel a second time.
+                mapped = np.memmap(self.path.path, stored.dtype, "c", stored.offset, stored.shape)
+                MAPPED.add(cast(mmap.mmap, mapped.base))
+                return np.asarray(mapped)
         return self.read(name)
 
     def rows(self, name: str) -> StoredRows:

@@ -39,6 +39,8 @@ class FileRows(ABC):
             if isinstance(rows, slice):
                 start, stop, _ = rows.indices(len(self))
                 return read(start, max(start, stop))
+            if len(rows) and (np.diff(rows) == 1).all():
+                return read(int(rows[0]), int(rows[-1]) + 1)
             taken = np.empty((len(rows), *self.shape[1:]), self.dtype)
             for places, start, stop in self._spans(rows):
                 taken[places] = read(start, stop)[rows[places] - start]
@@ -94,6 +96,30 @@ class Spilled(FileRows):
         return nullcontext(self._from_descriptor(self._file.fileno(), 0))
 
 
+class CarriedOver:
+    """Some rows of a table in a file, which are read from there until they are changed."""
+
+    def __init__(self, source: FileRows, rows: Ints, changes: Table) -> None:
+        self._source, self._rows, self._changes, self.shape = source, rows, changes, changes.shape
+        self._changed = np.zeros(len(rows), bool)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, rows: slice | Ints) -> Floats:
+        if (changed := self._changed[rows]).all():
+            return self._changes[rows]
+        taken, then = aligned((len(changed), *self.shape[1:]), make=np.empty), self._rows[rows]
+        for block in blocks(len(taken), SPAN):
+            taken[block] = take_rows(self._source, then[block])
+        places = np.flatnonzero(changed)
+        taken[places] = self._changes[places + (rows.start or 0) if isinstance(rows, slice) else rows[places]]
+        return taken
+
+    def __setitem__(self, rows: slice | Ints, values: Floats | Ints) -> None:
+        self._changes[rows], self._changed[rows] = values, True
+
+
 def new_table(*shape: int, dtype: npt.DTypeLike = np.float32) -> Table:
     """Of zeros, and in a file if it is large and wide."""
     is_large = np.dtype(dtype).itemsize * math.prod(shape) > IN_MEMORY_BYTES and math.prod(shape[1:]) > 4
@@ -113,4 +139,6 @@ def copied(source: Rows) -> Table:
 
 def carried_over(source: Rows, rows: Ints) -> Table:
     """These rows of the source, with zeros for -1."""
+    if isinstance(source, FileRows) and isinstance(changes := new_table(len(rows), *source.shape[1:]), Spilled):
+        return CarriedOver(source, rows, changes)
     return table_of(lambda block: take_rows(source, rows[block]), len(rows), *source.shape[1:])

@@ -11,7 +11,7 @@ from uppsne_core.arrays import Flags, Floats, Ints, Table
 from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
-from uppsne_core.data.sparse import SparseRows
+from uppsne_core.data.sparse import Pattern, SparseRows
 from uppsne_core.io.tables import new_table
 from uppsne_core.methods.chunks import Step
 from uppsne_core.methods.hyperparameters import Hyperparameters
@@ -35,11 +35,12 @@ class Prepared(NamedTuple):
     members: Flags  # the users who take steps
     walks: Ints  # the cost of each one's step
 
-    def adjacency(self) -> sp.csr_array:
+    def adjacency(self) -> Pattern:
         """Whom each user should share a partition with: their friends, or failing those their partners."""
         alone = sp.diags_array(self.graph.degrees == 0, dtype=np.int8) @ self.partners.astype(bool)
         alone = SparseRows.of(alone).matrix(self.graph.n_users)  # with narrow indices, as the sum then has
-        return self.graph.pattern() + alone if alone.nnz else self.graph.pattern()
+        rows = SparseRows.of(self.graph.pattern() + alone) if alone.nnz else self.graph
+        return rows.indptr, rows.indices
 
 
 class Method(ABC, Generic[H]):

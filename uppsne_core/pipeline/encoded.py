@@ -21,6 +21,7 @@ from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.errors import check_format
 from uppsne_core.io import format1
 from uppsne_core.io.arrays import ArrayFile, write_arrays
+from uppsne_core.io.memory import release_memory
 
 FORMAT, FILE = 2, "dataset.npz"
 
@@ -44,7 +45,8 @@ class Encoded:
         rows_now = rows_of(last.keys, keys) if last else np.empty(0, np.int32)
         hashes = key_hashes(keys)
         split = hold_out(links, hashes, serial, last.split if last else None, rows_now)
-        graph = split.trained.graph(len(keys))
+        release_memory()
+        graph = split.trained_graph(len(keys))
         data = Dataset(graph, encoder, profiles, choose_probes(hashes, graph.degrees))
         return cls(keys, data, split)
 
@@ -103,7 +105,7 @@ class EncodedFile:
 
     @cached_property
     def data(self) -> Dataset:
-        graph = None if self._file else self.split.trained.graph(len(self.keys))
+        graph = None if self._file else self.split.trained_graph(len(self.keys))
         return Dataset.from_arrays(self._array, self.encoder, graph)
 
     def _group(self, group: str, names: tuple[str, ...]) -> dict[str, Any]:

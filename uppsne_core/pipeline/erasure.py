@@ -88,7 +88,7 @@ def _keep_only(folders: Folders, run_id: str, stays: Flags, columns: Ints) -> No
 
     links, gone = (each.take(between_others(each)).renumbered(rows) for each in (split.links, split.gone))
     split = Split(links, split.held_since[between_others(split.links)], gone)
-    data = Dataset(split.trained.graph(int(stays.sum())), encoder, profiles[:, columns], data.probes[stays])
+    data = Dataset(split.trained_graph(int(stays.sum())), encoder, profiles[:, columns], data.probes[stays])
     model.map, model.mu_squares = (
         ProfileMap(encoder, model.map.mu[columns], model.map.amplitudes),
         model.mu_squares[columns],

@@ -10,6 +10,7 @@ from uppsne_core.data.links import Links
 from uppsne_core.evaluation import baselines
 from uppsne_core.evaluation.neighbours import by_cosine
 from uppsne_core.evaluation.recall import TOP, Scores, Task, seekers, standard_error
+from uppsne_core.io.memory import release_memory
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import FASTRP, LISTS, OURS, Group, Recall
 from uppsne_core.pipeline.news import made_since
@@ -51,9 +52,10 @@ def score_held_out(made: Made, held_out: Links) -> HeldOut | None:
         return None
     known, hidden = data.graph, held_out.graph(data.graph.n_users)
     task = Task.of(known, hidden, seekers(hidden, known.degrees > 0, MOST_QUERIES))
-    scores = {
-        LISTS: made.recalls(task),
-        OURS: task.recalls(by_cosine(vectors)),
+    release_memory()
+    scores = {LISTS: made.recalls(task), OURS: task.recalls(by_cosine(vectors))}
+    release_memory()
+    scores |= {
         FASTRP: max(map(task.recalls, baselines.by_fastrp(known, vectors.shape[1])), key=np.sum),
         "profile only": task.recalls(baselines.by_profile(data.profiles)),
         "most popular": task.recalls(baselines.by_popularity(known)),

@@ -50,7 +50,7 @@ def _train(job: Job, run: Run, renews: bool, cluster: Cluster | None) -> TrainFi
     settings = run.model.model_copy(update={"threads": job.model.threads})
     model, state = _saved_work(job, run, digest) or (_start(job, run, settings, renews, cluster), None)
     release_memory()
-    encoded = job.encoded(run.id)  # anew, so that what the start has mapped is let go
+    encoded = job.encoded(run.id)
     figures, save_if_due = TrainFigures(), checkpoints.checkpointer(folder, model, digest)
 
     def after_round(state: TrainingState) -> None:

@@ -7,11 +7,10 @@ The user's partition is full of them.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import kernel
-from uppsne_core.data.sparse import induced
+from uppsne_core.data.sparse import Pattern, induced
 
 REGION = 4  # partitions' worth of users, in which the next nearest misses lie
 PER_REGION = 16  # numbers
@@ -22,35 +21,29 @@ DIFFUSIONS = 16
 INERTIA = 0.3  # what a user's own value counts for beside a friend's
 
 
-Pattern = tuple[Ints, Ints]  # a CSR matrix without values
-
-
-def partition(adjacency: sp.csr_array, users: Ints, size: int, rng: np.random.Generator) -> Ints:
+def partition(adjacency: Pattern, users: Ints, size: int, rng: np.random.Generator) -> Ints:
     """A partition's number for each row of the adjacency. Those of one region have the same number // PER_REGION."""
-    numbers = np.zeros(adjacency.shape[0], np.int32)
-    whole = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32, copy=False)
-    for region, (members, among) in enumerate(_pieces(whole, users.astype(np.int64), REGION * size, rng)):
+    numbers = np.zeros(len(adjacency[0]) - 1, np.int32)
+    for region, (members, among) in enumerate(_pieces(adjacency, users.astype(np.int64), REGION * size, rng)):
         for number, (inner, _) in enumerate(_pieces(among(), np.arange(len(members)), size, rng)):
             numbers[members[inner]] = region * PER_REGION + number % PER_REGION
     return numbers
 
 
-def with_newcomers(numbers: Ints, adjacency: sp.csr_array, users: Ints) -> Ints:
+def with_newcomers(numbers: Ints, adjacency: Pattern, users: Ints) -> Ints:
     """Give each of these users whose number is -1 that of a friend, or failing that of another user."""
     for _ in range(2):
-        new = users[(numbers[users] < 0) & (np.diff(adjacency.indptr)[users] > 0)]
-        theirs = adjacency[new]
-        numbers[new] = np.maximum.reduceat(numbers[theirs.indices], theirs.indptr[:-1]) if len(new) else 0
+        new = users[numbers[users] < 0]
+        numbers[new] = _greatest(*adjacency, numbers, new)
     new, old = users[numbers[users] < 0], users[numbers[users] >= 0]
     numbers[new] = numbers[old[new % len(old)]] if len(old) else 0
     return numbers
 
 
-def neighbourhood(adjacency: sp.csr_array, users: Ints, size: int, rng: np.random.Generator) -> Ints:
+def neighbourhood(adjacency: Pattern, users: Ints, size: int, rng: np.random.Generator) -> Ints:
     """That many of these users, who hold most of each other's friendships."""
-    whole = adjacency.indptr.astype(np.int64), adjacency.indices
     while len(users) > size:
-        values = _diffused_noise(_among(whole, users), rng)
+        values = _diffused_noise(_among(adjacency, users), rng)
         users = np.sort(users[np.argsort(values, kind="stable")[: max(size, len(users) // 2)]])
     return users
 
@@ -103,6 +96,16 @@ def _averaged(indptr: Ints, indices: Ints, values: Floats) -> Floats:
             total += values[np.uint32(indices[entry])]
         means[user] = total / np.float32(indptr[user + 1] - indptr[user] + INERTIA)
     return means
+
+
+@kernel
+def _greatest(indptr: Ints, indices: Ints, numbers: Ints, users: Ints) -> Ints:
+    """Of the numbers of each user's friends, or -1."""
+    greatest = np.full(len(users), -1, np.int32)
+    for slot, user in enumerate(users):
+        for friend in indices[indptr[user] : indptr[user + 1]]:
+            greatest[slot] = max(greatest[slot], numbers[friend])
+    return greatest
 
 
 @kernel

@@ -32,7 +32,7 @@ def rehearsal(data: Dataset, size: int, rng: np.random.Generator) -> Rehearsal:
     """About `size` users who keep most of their friends, and as large a share of those without friends."""
     connected, share = np.flatnonzero(data.graph.degrees), size / data.graph.n_users
     kept = (data.graph.degrees == 0) & (rng.random(data.graph.n_users) < share)
-    chosen = neighbourhood(data.graph.pattern(), connected, round(share * len(connected)), rng)
+    chosen = neighbourhood((data.graph.indptr, data.graph.indices), connected, round(share * len(connected)), rng)
     links = Links.of(data.graph.among(chosen)).renumbered(chosen)
     kept |= links.degrees(len(kept)) > 0
     links, n_users = links.renumbered((np.cumsum(kept) - 1).astype(np.int32)), int(kept.sum())

@@ -86,11 +86,13 @@ def _deal(work: Work, files: Files, tables: dict[str, Any], workers: int) -> tup
         needed[outsiders[-1]] = True
         held.append(np.flatnonzero(needed & prepared.members).astype(np.int32))
         crossing += int((owners[friends] != shard).sum())
+    staleness = crossing / max(len(pattern.indices), 1) * work.schedule.steps / len(members)
+    del pattern
     for shard, users in enumerate(held):
+        release_memory()
         sent = [theirs[owners[theirs] == shard] for theirs in held]
         save_shard(files.shard(shard), work, users, owners, outsiders[shard], shard, sent)
         save_rows(files.rows(0, shard), shard, sent, tables)
-    staleness = crossing / max(len(pattern.indices), 1) * work.schedule.steps / len(members)
     length = int(np.clip(STALE_SHARE / max(staleness, 1e-9), 1, LONGEST_EPOCH))
     row_bytes = sum(4 * int(np.prod(table.shape[1:])) for name, table in tables.items() if name != SQUARES)
     halo = (sum(map(len, held)) - len(members)) * row_bytes

@@ -3,15 +3,16 @@
 Training goes on from the former, so a lean never adds up over the nights, and tuning can try one without training.
 """
 
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, partial
 
 import numpy as np
 
-from uppsne_core.arrays import Floats, Table, blocks
+from uppsne_core.arrays import Floats, Rows, Table, blocks
 from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import IN
-from uppsne_core.data.means import BLOCK, friend_means, mean_of
+from uppsne_core.data.means import BLOCK, friend_means, mean_of, means_of
 from uppsne_core.methods.joint.leaning import JointModel, free_length, leaning
 from uppsne_core.methods.joint.parameters import JointParameters
 
@@ -29,12 +30,12 @@ class Finisher:
 
     def __call__(self, given: JointParameters) -> None:
         """Users without friends get their profile's map, and so does everyone's profile block."""
-        means = [(self._near, given.near_lean, True)]
-        means += [(self._far, given.far_lean, False)] if given.far_lean else []
-        means += [(self._followers, given.follower_lean, False)] if given.follower_lean else []
+        means = [(self._far, given.far_lean)] if given.far_lean else []
+        means += [(self._followers, given.follower_lean)] if given.follower_lean else []
         centre = np.float32(given.centre_lean) * self._centre if given.centre_lean else np.float32(0)
 
-        def fill(users: slice) -> None:
+        def fill(near: Rows, first: int, block: slice) -> None:
+            users = slice(first + block.start, first + block.stop)
             vectors = (
                 self._model.map(self._data.profiles[users]) if self._mapped is None else self._mapped[users].copy()
             )
@@ -42,13 +43,20 @@ class Finisher:
             own = self._latents[users][:, self._width :] / self._length + centre
             if given.profile_lean:
                 own += given.profile_lean / self._length * by_degree * vectors[:, self._width :]
-            for table, lean, eased in means:
-                own += (lean * by_degree if eased else lean) * table[users]
+            own += given.near_lean * by_degree * near[block]
+            for table, lean in means:
+                own += lean * table[users]
             vectors[connected, self._width :] = 0
             vectors[connected] = leaning(self._model, vectors[connected], own[connected])
             self._model.vectors[users] = vectors
 
-        self._runner.map(fill, list(blocks(len(self._latents), BLOCK)))
+        for slab, near in self._near_slabs(needed_again=bool(given.far_lean) or self._mapped is not None):
+            self._runner.map(partial(fill, near, slab.start), list(blocks(len(near), BLOCK)))
+
+    def _near_slabs(self, needed_again: bool) -> Iterable[tuple[slice, Rows]]:
+        if needed_again:
+            return [(slice(0, len(self._latents)), self._near)]
+        return means_of(self._data.graph, np.arange(len(self._latents)), self._latents, self._runner, self._width)
 
     @cached_property
     def _near(self) -> Table:
