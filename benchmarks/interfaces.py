@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import peers
+from benchmarks.dag import dag_times
 from benchmarks.graphs import print_header, print_row
 from benchmarks.large import UPPSNE
 from benchmarks.night import timed
@@ -63,7 +64,10 @@ def measure(n_users: int, folder: Path, database: Database, environment: dict[st
         quiet = partial(subprocess.run, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
         return timed(partial(quiet, [*UPPSNE, *line.split()]))
 
-    yield from ((name, command(line)) for name, line in COMMANDS.items())
+    for name, line in COMMANDS.items():
+        if line == "status":
+            yield from dag_times(folder, database.credentials)
+        yield name, command(line)
     config = Config.load(folder / "uppsne.toml")
     store, last = config.store(), config.store().history()[-1]
     for name in ("similar", "people-you-may-know"):

@@ -41,9 +41,12 @@ def print_run(title: str, run: dict[str, Any]) -> None:
     print_row("seconds", *seconds, sum(seconds))
     print_row("peak MB", *(round(peak / 1e6) for peak in [*peaks, max(peaks)]))
     check, recall = run["figures"]["check"], run["figures"]["gate"]["recall"]
-    print(f"\nEstimated: {check['seconds']} s and {check['memory'] / 1e6:.0f} MB. Beyond 400 MB, the peak is", end=" ")
+    estimate = check["later_seconds" if run["parent"] else "seconds"]
+    print(f"\nEstimated: {estimate} s and {check['memory'] / 1e6:.0f} MB. Beyond 400 MB, the peak is", end=" ")
     print(f"{(max(peaks) - 400e6) / check['users']:.0f} bytes for each user. {run['figures']['publish']}")
-    print({name: round(100 * found["value"], 1) for name, found in recall.items()}, flush=True)
+    recall |= {"last night's vectors, of the new friendships": run["figures"]["gate"]["foreseen"]}
+    found = (f"{name} {each['value']:.1%} ± {100 * each['error']:.1f}" for name, each in recall.items() if each)
+    print("Friends found:", ", ".join(found), flush=True)
 
 
 def main(

@@ -40,7 +40,7 @@ def blocks(length: int, size: int = 32_768) -> Iterator[slice]:
 def aligned(shape: tuple[int, ...], dtype: npt.DTypeLike = np.float32, make: Any = np.zeros) -> npt.NDArray[Any]:
     """Starting on a cache line. From numpy's own start, each wide load spans two, and scattered rows cost half more."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = make(size + CACHE_LINE, np.uint8)
+    room: npt.NDArray[np.uint8] = make(size + CACHE_LINE, np.uint8)
     return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 

@@ -93,6 +93,12 @@ def test_neighbours_and_lists_survive_saving(fitted, tmp_path):
         UPPSNE.load(tmp_path / "bare").recommend(me)
 
 
+def test_two_models_from_one_file_share_nothing(fitted, tmp_path):
+    fitted.save(tmp_path / "model.npz")
+    UPPSNE.load(tmp_path / "model.npz").losses_.clear()
+    assert UPPSNE.load(tmp_path / "model.npz").losses_ == fitted.losses_ != []
+
+
 def test_a_runs_model_knows_its_keys(tmp_path):
     run = (nights := Nights(tmp_path, model=SMALL)).run(USERS, EDGES)
     loaded = UPPSNE.load(nights.store.folder(run.id) / "model.npz")

@@ -75,6 +75,24 @@ def test_walks_match_their_twins(weighted):
         assert_array_equal(paths, twins.long_walks(graph, user, 99, 2, 5))
 
 
+@pytest.mark.parametrize("degree", [33, walks.SEARCH_FROM - 1, walks.SEARCH_FROM, 1000])
+def test_a_hubs_weighted_walks_match_their_twins(degree):
+    weights = np.random.default_rng(0).lognormal(0, 3, degree)
+    graph = Links.clean(degree + 1, np.zeros(degree, int), np.arange(1, degree + 1), weights).graph(degree + 1)
+    met, shares = np.empty(32, np.int32), np.empty(32, np.float32)
+    for stream in range(5):
+        walks.short_walks(graph, 0, stream, 32, met, shares)
+        assert_array_equal(met, twins.short_walks(graph, 0, stream, 32)[0])
+
+
+@pytest.mark.parametrize("sizes", [(0, 50), (50, 0), (300, 300)])
+def test_links_are_found_among_others_in_any_order(sizes):
+    rng = np.random.default_rng(0)
+    links, others = (Links.clean(20, *rng.integers(20, size=(2, size)), directed=True) for size in sizes)
+    for asked in (links, links.renumbered(rng.permutation(20).astype(np.int32) - 1)):
+        assert_array_equal(asked.among(others), np.isin(asked.codes(), others.codes()))
+
+
 def test_walks_follow_the_weights():
     graph = Links.clean(3, np.array([0, 0]), np.array([1, 2]), [1, 3]).graph(3)
     paths = np.empty((4000, 1), np.int32)

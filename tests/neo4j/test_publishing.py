@@ -27,7 +27,7 @@ def test_load_and_run_give_the_vectors_of_embed(each_database, tmp_path):
     files = "--users", tmp_path / "users.parquet", "--edges", tmp_path / "edges.csv"
     assert "600 users and 6,000 friendships" in cli("load", *files).stdout
     before = dump(each_database)
-    assert "Ready: 600 users" in cli("check", "--config", site.path).stdout
+    assert "Ready: 600 users" in (said := cli("check", "--config", site.path).stdout) and "later night" in said
     cli("run", "--config", site.path, "--dry-run")
     cli("load", *files)
     assert dump(each_database) == before

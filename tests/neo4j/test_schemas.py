@@ -9,6 +9,8 @@ import pytest
 from tests.support import Deployment, cli, dump
 from uppsne_connectors.neo4j import cookbook
 from uppsne_connectors.neo4j.load import Loader
+from uppsne_connectors.neo4j.names import GraphNames
+from uppsne_connectors.neo4j.preflight import with_key
 from uppsne_core.data.links import Links
 from uppsne_core.errors import InputError
 
@@ -72,6 +74,16 @@ def test_one_tenant_is_embedded_and_no_other_is_touched_or_offered(each_database
     cli("forget", me, "--config", site.path)
     cli("remove", "--yes", "--config", site.path)
     assert others() == before
+
+
+def test_a_user_is_sought_by_key_under_any_condition(database, tmp_path):
+    site = Deployment(database, tmp_path, 200, 1000)
+    database.write("CREATE INDEX FOR (u:User) ON u.city")
+    database.write("CALL db.awaitIndexes()")
+    names = GraphNames(site.config.graph.model_copy(update={"where": "u.city = 'Nowhere'"}))
+    query = f"EXPLAIN UNWIND $keys AS key {with_key(database, names, 'key')} RETURN u"
+    plan = str(database.transact(lambda tx: tx.run(query, keys=[1, 2]).consume().plan))
+    assert "INDEX u:User(id)" in plan and "INDEX u:User(city)" not in plan
 
 
 def test_load_keeps_to_the_type_of_the_keys_that_are_there(database):

@@ -93,19 +93,8 @@ class Links(NamedTuple):
         return self.take(~self.among(other))
 
     def among(self, other: "Links") -> Flags:
-        def held(part: Links) -> Flags:
-            theirs = other.take(
-                slice(
-                    *np.searchsorted(
-                        other.sources, np.array([part.sources.min(), part.sources.max() + 1], other.sources.dtype)
-                    )
-                )
-            )
-            codes = np.append(theirs.codes(), -1)
-            found: Flags = codes[np.searchsorted(codes[:-1], part.codes())] == part.codes()
-            return found & (part.sources >= 0) & (part.targets >= 0)
-
-        return self.where(held)
+        """The other links must be sorted. It is quickest if these are too."""
+        return _among(*self._ends(), *other._ends())
 
     def renumbered(self, rows: Ints) -> "Links":
         """The same links between other rows, in the same order."""
@@ -130,12 +119,30 @@ class Links(NamedTuple):
             # Weights are often counts or sums of money, of which a few are thousands of times the rest.
             logs = np.log1p(self.weights / np.median(self.weights[kept]).astype(np.float64))
             tamed = np.maximum(logs / logs[kept].mean(), 1e-12).astype(np.float32)
-        ends = (np.require(end, np.int32, ["C", "W"]) for end in (self.sources, self.targets))
-        indptr, indices, ways, weights = _both_ways(n_users, next(ends), next(ends), tamed, kept)
+        indptr, indices, ways, weights = _both_ways(n_users, *self._ends(), tamed, kept)
         directions = ways if self.directed else np.empty(0, np.int8)
         if len(weights):
             return Graph.weighted(SparseRows(indptr, indices, weights).matrix(n_users), directions)
         return Graph(indptr, indices, none, none, np.maximum(np.diff(indptr), 1).astype(np.float32), directions)
+
+    def _ends(self) -> tuple[Ints, Ints]:
+        """Of the one type for which kernels are compiled."""
+        return np.require(self.sources, np.int32, ["C", "W"]), np.require(self.targets, np.int32, ["C", "W"])
+
+
+@kernel
+def _among(sources: Ints, targets: Ints, their_sources: Ints, their_targets: Ints) -> Flags:
+    found, at, size = np.zeros(len(sources), np.bool_), 0, len(their_sources)
+    for link in range(len(sources)):
+        pair = sources[link], targets[link]
+        if at == size or (their_sources[at], their_targets[at]) != pair:
+            at, past = 0, size
+            while at < past:
+                middle = (at + past) // 2
+                at, past = (middle + 1, past) if (their_sources[middle], their_targets[middle]) < pair else (at, middle)
+        found[link] = at < size and (their_sources[at], their_targets[at]) == pair
+        at += found[link]
+    return found
 
 
 @kernel

@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -32,6 +33,7 @@ PADDING_FIELD = struct.Struct("<HH")
 
 _checked: dict[tuple[Any, ...], None] = {}  # the local arrays that this process has found whole, oldest first
 MOST_CHECKED = 256
+_parsed = lru_cache(6)(json.loads)  # each stage opens a run's files anew, and a header may list 100,000 columns
 
 
 def write_arrays(path: Any, header: Mapping[str, Any], arrays: Mapping[str, Array | Rows]) -> None:
@@ -71,13 +73,16 @@ class StoredRows(FileRows):
 
 
 class ArrayFile:
-    """Each way to an array first holds it against its checksum, unless this process has done so already."""
+    """Each way to an array first holds it against its checksum, unless this process has done so already.
+
+    The header is shared with other readers, so nobody may change it.
+    """
 
     def __init__(self, path: Any, what: str) -> None:
         self.path, self._what = UPath(path), what
         with self._opened() as (_, archive):
             self.names = {name.removesuffix(".npy") for name in archive.namelist()} - {"header"}
-        self.header: dict[str, Any] = json.loads(self.read("header").tobytes())
+        self.header: dict[str, Any] = _parsed(self.read("header").tobytes())
 
     def read(self, name: str) -> Array:
         with self._opened() as (_, archive), archive.open(f"{name}.npy") as member:

@@ -1,6 +1,7 @@
 """A model as one file of arrays."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 from uppsne_core.arrays import Flags, Floats, Rows
@@ -43,7 +44,7 @@ class ModelFile:
         header = self._file.header
         check_format("The model", header["format"], FORMAT)
         self._header, self._names = format1.model(header) if header["format"] == 1 else (header, {})
-        self.notes: dict[str, Any] = header["notes"]
+        self.notes: dict[str, Any] = deepcopy(header["notes"])
         self.hyperparameters = hyperparameters_of(header["kind"]).model_validate(self._header["hyperparameters"])
         self.tuning, self.drift = Tuning.model_validate(self._header["tuning"]), float(self._header["drift"])
         self.tables: list[str] = self._header["tables"]

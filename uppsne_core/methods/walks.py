@@ -1,11 +1,14 @@
 """Random walks, drawn when needed and never stored."""
 
+import numpy as np
+
 from uppsne_core.arrays import Floats, Ints
 from uppsne_core.compiled.jit import leaf
 from uppsne_core.compiled.primitives import prefetch_at, uniform
 from uppsne_core.data.graph import Graph
 
 STREAM_STRIDE = 1 << 20  # random numbers set aside for each user in each round
+SEARCH_FROM = 256  # friends, from which a search for each walk is quicker than one pass over their weights
 
 
 @leaf
@@ -15,10 +18,11 @@ def entry_at(graph: Graph, user: int, quantile: float) -> int:
     if len(graph.cumulative) == 0:
         offset = int(quantile * (stop - start))
     else:
-        offset, past = 0, stop - start
-        while offset < past:
-            middle = (offset + past) // 2
-            offset, past = (middle + 1, past) if graph.cumulative[start + middle] <= quantile else (offset, middle)
+        offset, left = 0, stop - start
+        while left > 1:  # a binary search without a branch, which could not be predicted
+            half = left >> 1
+            offset += half * (graph.cumulative[np.uint64(start + offset + half - 1)] <= quantile)
+            left -= half
     entry: int = start + min(offset, stop - start - 1)
     return entry
 
@@ -38,14 +42,22 @@ def short_walks(graph: Graph, user: int, stream: int, most: int, met: Ints, weig
     start, degree = graph.indptr[user], graph.indptr[user + 1] - graph.indptr[user]
     count: int = min(most, degree)
     shift = uniform(stream, user * STREAM_STRIDE)
-    for walk in range(count):
-        if degree > most:
+    if degree <= most:
+        for walk in range(count):
+            met[walk] = graph.indices[start + walk]
+            weights[walk] = graph.weights[start + walk] if len(graph.weights) else 1
+    elif len(graph.cumulative) and degree < SEARCH_FROM:
+        met[:count], offset = 0, 0
+        for later in range(1, degree):  # mark the first walk that gets as far as each friend
+            first = int(np.ceil(graph.cumulative[start + later - 1] * count - shift))
+            if first < count:
+                met[first] = later
+        for walk in range(count):
+            offset = max(offset, met[walk])
+            met[walk], weights[walk] = graph.indices[start + offset], 1
+    else:
+        for walk in range(count):
             met[walk], weights[walk] = friend_at(graph, user, (walk + shift) / count), 1
-        else:
-            met[walk], weights[walk] = (
-                graph.indices[start + walk],
-                graph.weights[start + walk] if len(graph.weights) else 1,
-            )
     return count
 
 

@@ -1,4 +1,4 @@
-"""What a first run will cost. The constants come from `benchmarks/large.py` and `benchmarks/night.py`."""
+"""What a run will cost. The constants come from `benchmarks/large.py` and `benchmarks/night.py`."""
 
 from uppsne_core.io.tables import IN_MEMORY_BYTES
 from uppsne_core.methods.registry import method_of
@@ -6,6 +6,7 @@ from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.figures import Size
 
 BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
+LATER_TRANSFER = 0.16  # of a first night's
 
 
 def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cluster: bool = False) -> int:
@@ -22,6 +23,12 @@ def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
     """On the two cores of docs/benchmarks.md, which any Neo4j shares."""
     steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
     return 10 + 3.2e-6 * steps + (25e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
+
+
+def later_seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
+    """The same for a night with 1% new friendships, which checks the stored vectors and writes few."""
+    each_user = (14e-6 + LATER_TRANSFER * transfer) * settings.dimensions / 128
+    return 3 + each_user * size.users + 1e-6 * (size.friendships + size.values)
 
 
 def written_bytes(size: Size, settings: ModelSettings) -> tuple[int, int]:

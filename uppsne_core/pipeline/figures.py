@@ -29,6 +29,7 @@ class CheckFigures(Size):
 
     memory: int
     seconds: int | None = None  # if it trains in full
+    later_seconds: int | None = None  # for a later night with 1% new friendships
 
 
 class ExtractFigures(StageFigures):

@@ -10,7 +10,7 @@ from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.errors import Damaged
 from uppsne_core.io.memory import release_memory
 from uppsne_core.pipeline import retention, snapshot
-from uppsne_core.pipeline.costs import needed_bytes, seconds
+from uppsne_core.pipeline.costs import later_seconds, needed_bytes, seconds
 from uppsne_core.pipeline.details import write_details
 from uppsne_core.pipeline.encoded import Encoded
 from uppsne_core.pipeline.export import write_vectors
@@ -49,9 +49,8 @@ def check(job: Job, run: Run) -> CheckFigures:
         job.workers.check(job.store.folder(run.id))
     needed = needed_bytes(size, run.model, parent is not None, on_cluster=job.workers is not None)
     refuse_too_large(size, needed)
-    return CheckFigures(
-        **size.model_dump(), memory=needed, seconds=round(seconds(size, run.model, job.sink.seconds_each))
-    )
+    in_full, later = (round(each(size, run.model, job.sink.seconds_each)) for each in (seconds, later_seconds))
+    return CheckFigures(**size.model_dump(), memory=needed, seconds=in_full, later_seconds=later)
 
 
 def extract(job: Job, run: Run) -> ExtractFigures:

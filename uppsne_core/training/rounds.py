@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uppsne_core.arrays import Flags, Floats, Ints, blocks
+from uppsne_core.compiled.jit import kernel
+from uppsne_core.compiled.primitives import uniform
 from uppsne_core.methods.fourier import MuRates
 from uppsne_core.methods.hyperparameters import Hyperparameters
 from uppsne_core.training.partitions import PER_REGION
@@ -66,16 +68,13 @@ def group(
     users: Ints, partitions: Ints, due: Flags, rng: np.random.Generator, beyond: Ints = NOBODY
 ) -> tuple[Ints, list[Group]]:
     """The users partition by partition, shuffled within each, and shuffled groups of those who are due."""
-    sizes = np.bincount(numbers := partitions[users])
-    order = users[np.argsort(numbers.astype(np.min_scalar_type(len(sizes))), kind="stable")]  # a radix sort
-    order = np.append(order, beyond)
-    groups, homes, bounds = [], [], [0, *np.cumsum(sizes).tolist()]
+    order, starts = _deal(users, partitions, int(rng.integers(1 << 62)))
+    order, groups, homes, bounds = np.append(order, beyond), [], [], starts.tolist()
     for number, (low, high) in enumerate(pairwise(bounds)):
         if low == high:
             continue
-        order[low:high] = order[low:high][rng.permutation(high - low)]
         first = number - number % PER_REGION
-        rings = np.array([[low, high], [bounds[first], bounds[min(first + PER_REGION, len(sizes))]], [0, len(order)]])
+        rings = np.array([[low, high], [bounds[first], bounds[first : first + PER_REGION + 1][-1]], [0, len(order)]])
         members = order[low:high][due[order[low:high]]]
         count = -(-len(members) // CHUNK)
         for k in range(count):
@@ -87,3 +86,21 @@ def group(
         regions, places = np.unique(np.array(homes, int) // PER_REGION, return_inverse=True)
         shuffled = shuffled[np.argsort((rng.permutation(len(regions)) % spells)[places[shuffled]], kind="stable")]
     return order, [groups[k] for k in shuffled]
+
+
+@kernel
+def _deal(users: Ints, partitions: Ints, stream: int) -> tuple[Ints, Ints]:
+    """The order, and the bounds in it of each partition."""
+    bounds = np.zeros(partitions.max() + 2, np.int64)
+    for user in users:
+        bounds[partitions[user] + 1] += 1
+    order, bounds = np.empty(len(users), np.int32), np.cumsum(bounds)
+    ends = bounds[:-1].copy()
+    for user in users:
+        order[ends[partitions[user]]] = user
+        ends[partitions[user]] += 1
+    for number in range(len(ends)):
+        for place in range(bounds[number] + 1, ends[number]):
+            other = bounds[number] + int(uniform(stream, place) * (place - bounds[number] + 1))
+            order[place], order[other] = order[other], order[place]
+    return order, bounds

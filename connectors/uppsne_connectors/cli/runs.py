@@ -98,6 +98,7 @@ def check(
         estimates.items(),
         numeric=["estimate"],
     )
+    console.print(f"A later night with 1% new friendships takes about {timedelta(seconds=size.later_seconds or 0)}.")
 
 
 def runs(config: ConfigFile = DEFAULT_CONFIG, state: State = None, as_json: Json = False) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.names import Names
+from uppsne_connectors.neo4j.preflight import with_key
 from uppsne_core.arrays import sample_rows
 from uppsne_core.errors import InputError, TransientError
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.pipeline.protocols import Publication
 from uppsne_core.progress import Progress
 
-QUERIES, TOP, SHORTLIST = 100, 10, 30
+QUERIES, TOP, SHORTLIST = 100, 10, 100
 TIE = 0.002  # in the index's score; less than a stored vector may lag, so it says nothing of who is nearer
 
 
@@ -98,7 +99,7 @@ def index_recall(database: Database, names: Names, publication: Publication) -> 
         "UNWIND range(0, size($vectors) - 1) AS i "
         f"RETURN COLLECT {{ CALL db.index.vector.queryNodes($index, {TOP}, $vectors[i]) YIELD node AS u "
         f"RETURN {similarity} }}, "
-        f"COLLECT {{ UNWIND $keys[i] AS key {names.with_key('key')} "
+        f"COLLECT {{ UNWIND $keys[i] AS key {with_key(database, names, 'key')} "
         f"AND {names.usable(f'u.{names.indexed}', str(vectors.shape[1]))} "
         f"RETURN {similarity} AS score ORDER BY score DESC LIMIT {TOP} }}"
     )

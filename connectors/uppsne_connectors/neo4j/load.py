@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uppsne_connectors.neo4j.database import Batcher, Database
-from uppsne_connectors.neo4j.names import quoted
+from uppsne_connectors.neo4j.names import quoted, seek
 from uppsne_connectors.neo4j.preflight import constraint_statement, key_indexes
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.table import arrow_columns, python_values
@@ -41,7 +41,8 @@ class Loader:
             self._database.create(constraint_statement(self._label, self._key))
         if not overwrite and self._database.read(f"MATCH (:{quoted(self._label)}) RETURN 1 LIMIT 1"):
             self._refuse_changes(keys, attributes)
-        self._each_user(f"MERGE {self._user('u', 'row[0]')} SET u += row[1]", keys, attributes, "Loading users")
+        merge = f"MERGE (u:{quoted(self._label)} {{{quoted(self._key)}: row[0]}}) SET u += row[1]"
+        self._each_user(merge, keys, attributes, "Loading users")
         self._load_friendships(keys, friendships, overwrite)
 
     def _as_stored(self, keys: pa.Array) -> pa.Array:
@@ -59,12 +60,8 @@ class Loader:
             )
         return keys.cast(pa.large_string()) if isinstance(held, str) else keys
 
-    def _user(self, variable: str, key: str) -> str:
-        return f"({variable}:{quoted(self._label)} {{{quoted(self._key)}: {key}}})"
-
-    def _match(self, variable: str, key: str) -> str:
-        """With a hint, or a plan that was made while the database was nearly empty would scan for each key."""
-        return f"MATCH {self._user(variable, key)} USING INDEX {variable}:{quoted(self._label)}({quoted(self._key)})"
+    def _match(self, user: str, key: str) -> str:
+        return seek(user, self._label, self._key, key)
 
     def _each_user(self, query: str, keys: pa.Array, attributes: pa.Table, task: str) -> list[Any]:
         def send(batch: slice) -> list[Any]:

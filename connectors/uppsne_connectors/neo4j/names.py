@@ -30,6 +30,12 @@ def hops(relationships: list[str]) -> str:
     return "()".join(f"-[:{quoted(name)}]-" for name in relationships)
 
 
+def seek(user: str, label: str, key: str, value: str, hinted: bool = True) -> str:
+    """A MATCH by key. After a bulk load the statistics are stale, and without a hint it would scan for each value."""
+    hint = f" USING INDEX {user}:{quoted(label)}({quoted(key)})" * hinted
+    return f"MATCH ({user}:{quoted(label)}){hint} WHERE {user}.{quoted(key)} = {value}"
+
+
 def spellings(typed_key: str) -> list[int | str]:
     """What a key from the command line may be in the database."""
     is_integer = re.fullmatch("0|-?[1-9][0-9]{0,18}", typed_key) and abs(int(typed_key)) < 2**63
@@ -46,6 +52,7 @@ class GraphNames:
 
     def __init__(self, graph: GraphSettings) -> None:
         self.label, self.key = quoted(graph.label), quoted(graph.key)
+        self.label_name, self.key_name = graph.label, graph.key
         self.friends = "|".join(map(quoted, graph.relationships)) or NO_TYPE
         self.onwards = "->" if graph.directed else "-"  # ends the pattern of a link from a user
         self.counts = f"({graph.where}\n)" if graph.where else "true"
@@ -63,11 +70,6 @@ class GraphNames:
         for name, link in graph.linked.items():
             ends = f"MATCH (u){hops(link.path())}(v:{quoted(link.label)}) RETURN DISTINCT v.{quoted(link.property)}"
             self.values[name] = f"COLLECT {{ {ends} }}"
-
-    def with_key(self, key: str) -> str:
-        """A MATCH of one user. After a bulk load the planner's statistics are stale, and it would scan for each key."""
-        hint = "" if also(self.counts) else f"USING INDEX u:{self.label}({self.key})"  # a tenant's index is composite
-        return f"MATCH (u:{self.label}) {hint} WHERE u.{self.key} = {key}{also(self.counts)}"
 
     def links(self, user: str, arrow: str = "-") -> str:
         """A MATCH of a user's links `r` to other users `u`. The arrow is "-" for either way, or "->"."""
@@ -92,7 +94,7 @@ class Names(GraphNames):
 
     def __init__(self, graph: GraphSettings, output: OutputSettings) -> None:
         super().__init__(graph)
-        self.label_name, self.vector_name = graph.label, output.property
+        self.vector_name = output.property
         self.output_id = output_id(graph.label, output.property)
         self.index_name = output.index or f"{graph.label}_{output.property}".lower()
         self.indexed_name = f"{output.property}_uppsne_{graph.label}"  # a copy of the vector, for those in the index

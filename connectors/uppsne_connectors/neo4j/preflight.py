@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from uppsne_connectors.config import GraphSettings
 from uppsne_connectors.neo4j.database import Database
 from uppsne_connectors.neo4j.faults import QueryError
-from uppsne_connectors.neo4j.names import GraphNames, also, hops, literal, quoted
+from uppsne_connectors.neo4j.names import GraphNames, also, hops, literal, quoted, seek
 from uppsne_core.errors import InputError, TransientError, UppsneError, suggest
 
 
@@ -77,6 +77,12 @@ def key_indexes(database: Database, label: str) -> dict[str, bool]:
         label=label,
     )
     return {record[0]: record[1] for record in records}
+
+
+def with_key(database: Database, names: GraphNames, value: str) -> str:
+    """A MATCH of one user `u`. A tenant's key may have no index of its own, which a hint could name."""
+    hinted = not also(names.counts) or names.key_name in key_indexes(database, names.label_name)
+    return seek("u", names.label_name, names.key_name, value, hinted) + also(names.counts)
 
 
 def composite_keys(database: Database, label: str, key: str | None = None) -> list[list[str]]:

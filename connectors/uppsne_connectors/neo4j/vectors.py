@@ -10,6 +10,7 @@ from uppsne_connectors.neo4j.database import Batcher, Database
 from uppsne_connectors.neo4j.faults import QueryError
 from uppsne_connectors.neo4j.names import Names
 from uppsne_connectors.neo4j.overlap import READERS, in_order
+from uppsne_connectors.neo4j.preflight import with_key
 from uppsne_connectors.neo4j.writer import Writer
 from uppsne_core.arrays import Flags, Floats, Ints, blocks, row_dots
 from uppsne_core.pipeline.ledger import TOLERANCE, Ledger, probes
@@ -39,7 +40,7 @@ class VectorStore:
     def __init__(self, database: Database, names: Names, writer: Writer, other_lineages: list[str]) -> None:
         self._database, self._names, self.writer, self._reads = database, names, writer, Batcher(BATCH)
         self._checks, self.read = Batcher(CHECKED), 0
-        self._each_user = f"UNWIND range(0, size($keys) - 1) AS i {names.with_key('$keys[i]')} WITH i, u"
+        self._each_user = f"UNWIND range(0, size($keys) - 1) AS i {with_key(database, names, '$keys[i]')} WITH i, u"
         self._is_taken, self._fixed = f"coalesce({names.lineage} IN $others, false)", {"others": other_lineages}
         self._foreign: list[Any] = []
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -103,8 +103,7 @@ class ProfileEncoder:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "ProfileEncoder":
-        columns = tuple(Column(attribute, Kind(kind), *rest) for attribute, kind, *rest in fields["columns"])
-        return cls(columns, fields["reads_vectors"])
+        return cls(_columns_from(tuple(map(tuple, fields["columns"]))), fields["reads_vectors"])
 
     def _held(self, values: Values) -> list[Column]:
         return [self.columns[number - 1] for number in self._numbers.get((values.attribute, values.kind), [])]
@@ -115,6 +114,11 @@ class ProfileEncoder:
         for number, column in enumerate(self.columns, 1):
             groups.setdefault((column.attribute, column.kind), []).append(number)
         return groups
+
+
+@lru_cache(2)  # tonight's and last night's, which every stage asks for
+def _columns_from(rows: tuple[tuple[Any, ...], ...]) -> tuple[Column, ...]:
+    return tuple(Column(attribute, Kind(kind), *rest) for attribute, kind, *rest in rows)
 
 
 def _places(values: Values, group: list[Column]) -> Ints:

@@ -21,6 +21,9 @@ BLOCK_STRIDE = 6  # the profile block's softmax is nearly flat, so every sixth n
 def attraction(graph: Graph, vectors: Floats, users: Ints, stream: int, given: JointParameters) -> Floats:
     """The mean vector of those whom each user's walks reach: their friends, and for `far_share` friends of friends."""
     prefetch_rows(graph.indptr, graph.indices, users)
+    if len(graph.weights):
+        prefetch_rows(graph.indptr, graph.weights, users)
+        prefetch_rows(graph.indptr, graph.cumulative, users)
     slots, most = np.flatnonzero(graph.indptr[users] < graph.indptr[users + 1]), given.walks + given.far_walks
     far, starts = np.empty((len(slots), given.far_walks), np.int64), np.zeros(len(slots) + 1, np.int64)
     met, shares = np.empty(len(slots) * most, np.int32), np.empty(len(slots) * most, f32)
