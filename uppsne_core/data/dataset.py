@@ -73,6 +73,6 @@ class Dataset:
             [len(places), *(places.get(column.attribute, len(places)) for column in self.encoder.columns)]
         )
         grouping = sp.csr_array((np.ones(len(owners), np.float32), (np.arange(len(owners)), owners)))
-        held = ((abs(self.profiles[users]) @ grouping).indices for users in blocks(self.graph.n_users, 1 << 18))
+        held = ((abs(self.profiles[users]) @ grouping).indices for users in blocks(self.graph.n_users, 1 << 16))
         counts = np.sum([np.bincount(each, minlength=len(places) + 1) for each in held], axis=0)
         return dict(zip(attributes, counts.tolist(), strict=False))

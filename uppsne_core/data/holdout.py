@@ -50,7 +50,7 @@ def hold_out(links: Links, key_hashes: Hashes, serial: int, last: Split | None, 
     left = degrees - pairs.degrees(len(key_hashes))
     newest = newest[np.minimum(left[pairs.sources], left[pairs.targets]) > 0]
 
-    held_since = np.zeros(links.size, np.int32)
+    held_since = np.zeros(links.size, np.min_scalar_type(since[newest].max(initial=0)))
     held_since[eligible[newest]] = since[newest]
     return Split(links, held_since, past.take(absent & (past_since == 0))._replace(weights=None))
 

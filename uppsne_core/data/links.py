@@ -119,8 +119,7 @@ class Links(NamedTuple):
             # Weights are often counts or sums of money, of which a few are thousands of times the rest.
             logs = np.log1p(self.weights / np.median(self.weights[kept]).astype(np.float64))
             tamed = np.maximum(logs / logs[kept].mean(), 1e-12).astype(np.float32)
-        indptr, indices, ways, weights = _both_ways(n_users, *self._ends(), tamed, kept)
-        directions = ways if self.directed else np.empty(0, np.int8)
+        indptr, indices, directions, weights = _both_ways(n_users, *self._ends(), tamed, kept, self.directed)
         if len(weights):
             return Graph.weighted(SparseRows(indptr, indices, weights).matrix(n_users), directions)
         return Graph(indptr, indices, none, none, np.maximum(np.diff(indptr), 1).astype(np.float32), directions)
@@ -147,7 +146,7 @@ def _among(sources: Ints, targets: Ints, their_sources: Ints, their_targets: Int
 
 @kernel
 def _both_ways(
-    n_users: int, sources: Ints, targets: Ints, weights: Floats, kept: Flags
+    n_users: int, sources: Ints, targets: Ints, weights: Floats, kept: Flags, directed: bool
 ) -> tuple[Ints, Ints, Ints, Floats]:
     """Sorted rows in which a link and its reverse are one entry, with the greater weight."""
     indptr = np.zeros(n_users + 1, np.int64)
@@ -155,13 +154,15 @@ def _both_ways(
         indptr[sources[link] + 1] += kept[link]
         indptr[targets[link] + 1] += kept[link]
     indptr = np.cumsum(indptr)
-    indices, ways = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.int8)
+    indices, ways = np.empty(indptr[-1], np.int32), np.empty(indptr[-1] * directed, np.int8)
     values, ends = np.empty(2 * len(weights), np.float32), indptr[:-1].copy()
     for link in range(len(sources)):
         if not kept[link]:
             continue
         for user, other, way in ((sources[link], targets[link], OUT), (targets[link], sources[link], IN)):
-            indices[ends[user]], ways[ends[user]] = other, way
+            indices[ends[user]] = other
+            if directed:
+                ways[ends[user]] = way
             if len(weights):
                 values[ends[user]] = weights[link]
             ends[user] += 1
@@ -170,13 +171,17 @@ def _both_ways(
         first, last, indptr[user] = indptr[user], ends[user], count
         if (indices[first + 1 : last] < indices[first : max(last - 1, first)]).any():
             order = np.argsort(indices[first:last], kind="mergesort") + first
-            indices[first:last], ways[first:last] = indices[order], ways[order]
+            indices[first:last] = indices[order]
+            if directed:
+                ways[first:last] = ways[order]
             if len(weights):
                 values[first:last] = values[order]
         for entry in range(first, last):
             repeated = count > indptr[user] and indices[count - 1] == indices[entry]
             count -= repeated
-            indices[count], ways[count] = indices[entry], ways[entry] | ways[count] * repeated
+            indices[count] = indices[entry]
+            if directed:
+                ways[count] = ways[entry] | ways[count] * repeated
             if len(weights):
                 values[count] = max(values[entry], values[count] * repeated)
             count += 1

@@ -74,6 +74,7 @@ def train(
 
 def _cuts(model: Model[Any], prepared: Prepared, rng: np.random.Generator, runner: Runner, at_once: int) -> Ints:
     """A large graph keeps its cuts until it is renewed, since they would cost more than a night's steps."""
+    release_memory()
     adjacency, users = prepared.adjacency(), np.flatnonzero(prepared.members)
     release_memory()
     if KEPT_CUTS in model.tables:

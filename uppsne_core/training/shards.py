@@ -92,6 +92,7 @@ def _deal(work: Work, files: Files, tables: dict[str, Any], workers: int) -> tup
         release_memory()
         sent = [theirs[owners[theirs] == shard] for theirs in held]
         save_shard(files.shard(shard), work, users, owners, outsiders[shard], shard, sent)
+        release_memory()
         save_rows(files.rows(0, shard), shard, sent, tables)
     length = int(np.clip(STALE_SHARE / max(staleness, 1e-9), 1, LONGEST_EPOCH))
     row_bytes = sum(4 * int(np.prod(table.shape[1:])) for name, table in tables.items() if name != SQUARES)
