@@ -1,7 +1,7 @@
 """Array types, and the few operations that every module needs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -48,6 +48,11 @@ def named_arrays(**groups: Any) -> dict[str, Any]:
     """The arrays in some named tuples, as GROUP.FIELD."""
     fields = ((f"{group}.{name}", value) for group, parts in groups.items() for name, value in parts._asdict().items())
     return {name: value for name, value in fields if isinstance(value, np.ndarray)}
+
+
+def from_named(kind: Any, group: str, array: Callable[[str], Any]) -> Any:
+    """The way back, for a named tuple that holds only arrays."""
+    return kind._make(array(f"{group}.{name}") for name in kind._fields)
 
 
 def take_rows(table: Any, rows: Ints) -> Any:

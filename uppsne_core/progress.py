@@ -31,7 +31,9 @@ class LoggedProgress:
 
     def __call__(self, task: str, done: int, total: int | None) -> None:
         now, is_new = time.monotonic(), task not in self._firsts
-        began, done_then = self._firsts.setdefault(task, (now, done))
+        if is_new or self._firsts[task][1] == 0:  # the first step also holds the setting up, which says nothing of pace
+            self._firsts[task] = now, done
+        began, done_then = self._firsts[task]
         if (task, done) == self._last or (not is_new and done != total and now - self._logged < self._interval):
             return
         self._logged, self._last = now, (task, done)

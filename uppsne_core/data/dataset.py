@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from uppsne_core.arrays import Flags, Hashes, Ints, blocks, named_arrays
+from uppsne_core.arrays import Flags, Hashes, Ints, blocks, from_named, named_arrays
 from uppsne_core.data.graph import Graph
 from uppsne_core.data.likeness import look_alikes
 from uppsne_core.data.profiles.encoder import ProfileEncoder
@@ -31,10 +31,13 @@ class Dataset:
         return cls(graph, encoder, encoder.encode(values, graph.n_users), np.zeros(graph.n_users, bool))
 
     @classmethod
-    def from_arrays(cls, array: Callable[[str], Any], encoder: ProfileEncoder, graph: Graph | None = None) -> "Dataset":
-        rows = SparseRows._make(array(f"profiles.{name}") for name in SparseRows._fields)
-        graph = graph or Graph._make(array(f"graph.{name}") for name in Graph._fields)
-        return cls(graph, encoder, rows.matrix(len(encoder.columns) + 1), array("probes"))
+    def from_arrays(
+        cls, array: Callable[[str], Any], encoder: ProfileEncoder, graph: Graph | None = None, width: int = 0
+    ) -> "Dataset":
+        """Give the `width` of the profile matrix if the encoder is only a blank."""
+        rows = from_named(SparseRows, "profiles", array)
+        graph = graph or from_named(Graph, "graph", array)
+        return cls(graph, encoder, rows.matrix(width or len(encoder.columns) + 1), array("probes"))
 
     def arrays(self) -> dict[str, Any]:
         return named_arrays(graph=self.graph, profiles=self.profile_rows) | {"probes": self.probes}

@@ -9,14 +9,14 @@ BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
 LATER_TRANSFER = 0.16  # of a first night's
 
 
-def needed_bytes(size: Size, settings: ModelSettings, later: bool = False, on_cluster: bool = False) -> int:
-    """The peak over the stages. A later night also maps some of the parent's graph."""
+def needed_bytes(size: Size, settings: ModelSettings, on_cluster: bool = False) -> int:
+    """The peak over the stages."""
     stepped = 0.2 if on_cluster else method_of(settings.kind).wide_tables[0]
     training = size.users * (stepped * 4 * settings.dimensions + 120) + 20 * size.friendships
     encoding = 100 * size.users + max(45 * size.friendships, 60 * size.values)
     table = 4 * settings.dimensions * size.users
     tuning = max(28 * settings.dimensions * min(size.users, 40_000), 6 * table * (table <= IN_MEMORY_BYTES))
-    return int(BASE_BYTES + tuning + max(training + 25 * size.values, encoding) + 4 * later * size.friendships)
+    return int(BASE_BYTES + tuning + max(training + 25 * size.values, encoding))
 
 
 def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:

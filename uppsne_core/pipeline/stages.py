@@ -47,7 +47,7 @@ def check(job: Job, run: Run) -> CheckFigures:
     job.sink.check(run.model.dimensions, run.options, established=parent is not None)
     if job.workers and not run.options.rollback:
         job.workers.check(job.store.folder(run.id))
-    needed = needed_bytes(size, run.model, parent is not None, on_cluster=job.workers is not None)
+    needed = needed_bytes(size, run.model, on_cluster=job.workers is not None)
     refuse_too_large(size, needed)
     in_full, later = (round(each(size, run.model, job.sink.seconds_each)) for each in (seconds, later_seconds))
     return CheckFigures(**size.model_dump(), memory=needed, seconds=in_full, later_seconds=later)

@@ -4,16 +4,14 @@ A shard holds its own users, who take steps, and a halo of those whose vectors t
 during a task. A task reads and writes only files, so any worker can run it, and can run it again.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from upath import UPath
 
-from uppsne_core.arrays import Floats, Ints, aligned, named_arrays
+from uppsne_core.arrays import Floats, Ints, aligned, from_named, named_arrays
 from uppsne_core.compiled.threads import open_runner
 from uppsne_core.data.dataset import Dataset
-from uppsne_core.data.graph import Graph
 from uppsne_core.data.profiles.encoder import ProfileEncoder
 from uppsne_core.data.sparse import SparseRows
 from uppsne_core.io.arrays import ArrayFile, write_arrays
@@ -115,23 +113,15 @@ def run_shard(job: Assignment) -> Outcome:
 
 
 def _work(file: ArrayFile, shared: ArrayFile, tables: dict[str, Floats]) -> Work:
-    def group(name: str, kind: Callable[..., Any], fields: tuple[str, ...]) -> Any:
-        return kind(*(file.read(f"{name}.{field}") for field in fields))
-
-    header, graph, mu, none = (
-        file.header,
-        group("graph", Graph, Graph._fields),
-        shared.read("mu"),
-        np.empty(0, np.float32),
-    )
-    profiles, partners = (group(name, SparseRows, SparseRows._fields) for name in ("profiles", "partners"))
+    header, mu, none = file.header, shared.read("mu"), np.empty(0, np.float32)
+    data = Dataset.from_arrays(file.read, ProfileEncoder(), width=len(mu))
     given = hyperparameters_of(header["kind"]).model_validate(header["hyperparameters"])
-    profile_map = ProfileMap(ProfileEncoder(), mu, file.read("amplitudes"))
+    profile_map = ProfileMap(data.encoder, mu, file.read("amplitudes"))
     model = Model(given, profile_map, header["block"], shared.read("mu_squares"), none, {}, none)
     for name in method_of(model.kind).stepped:
         model.replace_table(name, tables[name])
-    data = Dataset(graph, profile_map.encoder, profiles.matrix(len(mu)), file.read("probes"))
-    prepared = Prepared(graph, partners.matrix(graph.n_users), file.read("members"), file.read("walks"))
+    partners = from_named(SparseRows, "partners", file.read).matrix(data.graph.n_users)
+    prepared = Prepared(data.graph, partners, file.read("members"), file.read("walks"))
     schedule = Schedule(none, header["mean"], file.read("effort"), file.read("rate_scales"), header["steps"])
     return Work(model, data, prepared, schedule, file.read("cuts"), header["seed"], header["later"])
 
