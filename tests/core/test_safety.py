@@ -17,9 +17,9 @@ from tests.support import cli, cosines
 from uppsne_connectors.report import pages
 from uppsne_core.errors import GateError, InputError, TransientError
 from uppsne_core.io.faults import explained
-from uppsne_core.pipeline import checkpoints, memory, runner
-from uppsne_core.pipeline.costs import needed_bytes
-from uppsne_core.pipeline.figures import VerifyFigures
+from uppsne_core.methods.settings import ModelSettings
+from uppsne_core.pipeline import checkpoints, costs, memory, runner
+from uppsne_core.pipeline.figures import Size, VerifyFigures
 from uppsne_core.pipeline.health import output_health
 from uppsne_core.pipeline.manifest import Options
 from uppsne_core.pipeline.store import Store
@@ -217,9 +217,13 @@ def test_a_limit_on_address_space_counts():
     assert 0 < int(limited) < 10**9
 
 
-def test_a_later_night_is_estimated_as_one(site):
-    first, later = site.run().figures.check, site.run().figures.check
-    assert first.memory < later.memory == needed_bytes(later, site.job().model, later=True)
+@pytest.mark.parametrize(
+    ("users", "transfer", "measured"), [(10**6, 190e-6, (351, 63, 1263e6)), (10**7, 5e-6, (1729, 399, 8462e6))]
+)
+def test_the_estimates_are_within_a_quarter_of_the_benchmarks(users, transfer, measured):
+    size, settings = Size(users=users, friendships=10 * users, values=round(4.9 * users)), ModelSettings()
+    times = [estimate(size, settings, transfer) for estimate in (costs.seconds, costs.later_seconds)]
+    assert [*times, costs.needed_bytes(size, settings)] == pytest.approx(measured, rel=0.25)
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):

@@ -80,7 +80,7 @@ def compare(
 ) -> Comparison:
     """`yours` gives other vectors for the keys."""
     size = source.check(())
-    refuse_too_large(size, needed_bytes(size, settings, later=True))
+    refuse_too_large(size, needed_bytes(size, settings))
     with TemporaryDirectory(prefix="uppsne-") as scratch:
         write_snapshot(source, UPath(scratch), progress, size.users, size.friendships)
         keys, values, _ = read_users(UPath(scratch))

@@ -6,13 +6,13 @@ from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.pipeline.figures import Size
 
 BASE_BYTES = 400e6  # Python, its libraries and the batches in flight
-LATER_TRANSFER = 0.16  # of a first night's
+LATER_TRANSFER = 0.15  # of a first night's
 
 
 def needed_bytes(size: Size, settings: ModelSettings, on_cluster: bool = False) -> int:
     """The peak over the stages."""
     stepped = 0.2 if on_cluster else method_of(settings.kind).wide_tables[0]
-    training = size.users * (stepped * 4 * settings.dimensions + 120) + 20 * size.friendships
+    training = size.users * (stepped * 4 * settings.dimensions + 120) + 15 * size.friendships
     encoding = 100 * size.users + max(45 * size.friendships, 60 * size.values)
     table = 4 * settings.dimensions * size.users
     tuning = max(28 * settings.dimensions * min(size.users, 40_000), 6 * table * (table <= IN_MEMORY_BYTES))
@@ -22,12 +22,12 @@ def needed_bytes(size: Size, settings: ModelSettings, on_cluster: bool = False) 
 def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
     """On the two cores of docs/benchmarks.md, which any Neo4j shares."""
     steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
-    return 10 + 3.2e-6 * steps + (25e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
+    return 10 + 2.7e-6 * steps + (25e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
 
 
 def later_seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
     """The same for a night with 1% new friendships, which checks the stored vectors and writes few."""
-    each_user = (14e-6 + LATER_TRANSFER * transfer) * settings.dimensions / 128
+    each_user = (17e-6 + LATER_TRANSFER * transfer) * settings.dimensions / 128
     return 3 + each_user * size.users + 1e-6 * (size.friendships + size.values)
 
 
