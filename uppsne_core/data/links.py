@@ -28,8 +28,9 @@ class Links(NamedTuple):
         """Drop self-loops and zero weights. Of a repeated link, the greatest weight stands."""
         pairs = np.empty(len(sources), np.int64)
         for block in blocks(len(pairs), BLOCK):
-            part = cls(sources[block], targets[block], None, directed).ordered()
-            pairs[block] = np.where(part.sources == part.targets, -1, part.codes())
+            codes = cls(sources[block], targets[block], None, directed).ordered().codes()
+            pairs[block] = np.where(sources[block] == targets[block], -1, codes)
+        del sources, targets
         if weights is None:
             pairs.sort()
             pairs = pairs[np.searchsorted(pairs, 0) :]

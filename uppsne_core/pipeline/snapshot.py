@@ -107,7 +107,8 @@ def number_friendships(
     ends = [np.concatenate(parts) for parts in (sources, targets)]
     del sources, targets
     release_memory()
-    return Links.clean(len(keys), ends[0], ends[1], np.concatenate(weights) if weights else None, directed), unknown
+    weighed = np.concatenate(weights) if weights else None
+    return Links.clean(len(keys), ends.pop(0), ends.pop(), weighed, directed), unknown  # which can then free them
 
 
 def _at_least(batches: Iterator[pa.RecordBatch | pa.Table], rows: int) -> Iterator[pa.Table]:

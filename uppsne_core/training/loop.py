@@ -81,7 +81,10 @@ def _cuts(model: Model[Any], prepared: Prepared, rng: np.random.Generator, runne
         cuts = [with_newcomers(kept.astype(np.int32) - 1, adjacency, users) for kept in model.tables[KEPT_CUTS].T]
     else:
         cut, seeds = partial(partition, adjacency, users, model.hyperparameters.partition_users), rng.spawn(CUTS)
-        cuts = [each for few in blocks(CUTS, at_once) for each in runner.map(cut, seeds[few])]  # few, for memory
+        cuts = []
+        for few in blocks(CUTS, at_once):  # for memory
+            cuts += runner.map(cut, seeds[few])
+            release_memory()
     if len(users) > CUT_ANEW_UP_TO:
         model.tables[KEPT_CUTS] = (np.stack(cuts, axis=1, dtype=np.float32) + 1) * prepared.members[:, None]
     return np.stack(cuts)

@@ -66,7 +66,9 @@ def save_shard(
     """`users` are all whom the shard holds, and `sent` has, for each shard, which of its own users that one holds."""
     prepared, model, own = work.prepared, work.model, owners[users] == shard
     members = prepared.members[users] & ~np.isin(users, outsiders)
-    data = Dataset(prepared.graph.among(users), ProfileEncoder(), work.data.profiles[users], work.data.probes[users])
+    graph = prepared.graph.among(users)
+    release_memory()
+    data = Dataset(graph, ProfileEncoder(), work.data.profiles[users], work.data.probes[users])
     arrays = data.arrays() | named_arrays(partners=SparseRows.of(prepared.partners[users][:, users]))
     arrays |= {"members": members, "walks": prepared.walks[users]}
     arrays |= {"effort": work.schedule.effort[users] * own, "rate_scales": work.schedule.rate_scales[users]}

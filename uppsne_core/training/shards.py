@@ -58,6 +58,7 @@ def train_in_shards(
             _merge_mu(model, outcomes)
             for tallies in zip(*(outcome.tallies for outcome in outcomes), strict=True):
                 state.count(Tally._make(map(sum, zip(*tallies, strict=True))))
+            del outcomes
             files.delete(f"-epoch-{epoch}-")
             epoch += 1
             after_epoch(state)
