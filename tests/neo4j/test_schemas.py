@@ -76,14 +76,15 @@ def test_one_tenant_is_embedded_and_no_other_is_touched_or_offered(each_database
     assert others() == before
 
 
-def test_a_user_is_sought_by_key_under_any_condition(database, tmp_path):
-    site = Deployment(database, tmp_path, 200, 1000)
+@pytest.mark.parametrize("where", [None, "u.city = 'Nowhere'"])
+def test_a_user_is_sought_by_key_under_stale_statistics(each_database, tmp_path, where):
+    site, database = Deployment(each_database, tmp_path, 200, 1000), each_database
     database.write("CREATE INDEX FOR (u:User) ON u.city")
     database.write("CALL db.awaitIndexes()")
-    names = GraphNames(site.config.graph.model_copy(update={"where": "u.city = 'Nowhere'"}))
+    names = GraphNames(site.config.graph.model_copy(update={"where": where}))
     query = f"EXPLAIN UNWIND $keys AS key {with_key(database, names, 'key')} RETURN u"
     plan = str(database.transact(lambda tx: tx.run(query, keys=[1, 2]).consume().plan))
-    assert "INDEX u:User(id)" in plan and "INDEX u:User(city)" not in plan
+    assert "u:User(id) WHERE id = key" in plan and "Scan" not in plan
 
 
 def test_load_keeps_to_the_type_of_the_keys_that_are_there(database):

@@ -32,7 +32,7 @@ def hops(relationships: list[str]) -> str:
 
 def seek(user: str, label: str, key: str, value: str, hinted: bool = True) -> str:
     """A MATCH by key. After a bulk load the statistics are stale, and without a hint it would scan for each value."""
-    hint = f" USING INDEX {user}:{quoted(label)}({quoted(key)})" * hinted
+    hint = f" USING INDEX SEEK {user}:{quoted(label)}({quoted(key)})" * hinted
     return f"MATCH ({user}:{quoted(label)}){hint} WHERE {user}.{quoted(key)} = {value}"
 
 
