@@ -49,8 +49,12 @@ def check(job: Job, run: Run) -> CheckFigures:
         job.workers.check(job.store.folder(run.id))
     needed = needed_bytes(size, run.model, on_cluster=job.workers is not None)
     refuse_too_large(size, needed)
-    in_full, later = (round(each(size, run.model, job.sink.seconds_each)) for each in (seconds, later_seconds))
-    return CheckFigures(**size.model_dump(), memory=needed, seconds=in_full, later_seconds=later)
+    return CheckFigures(
+        **size.model_dump(),
+        memory=needed,
+        seconds=round(seconds(size, run.model, job.sink.seconds_each)),
+        later_seconds=round(later_seconds(size, run.model, job.sink.seconds_each)),
+    )
 
 
 def extract(job: Job, run: Run) -> ExtractFigures:

@@ -74,7 +74,8 @@ def group(
         if low == high:
             continue
         first = number - number % PER_REGION
-        rings = np.array([[low, high], [bounds[first], bounds[first : first + PER_REGION + 1][-1]], [0, len(order)]])
+        past = min(first + PER_REGION, len(bounds) - 1)
+        rings = np.array([[low, high], [bounds[first], bounds[past]], [0, len(order)]])
         members = order[low:high][due[order[low:high]]]
         count = -(-len(members) // CHUNK)
         for k in range(count):
