@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support import Deployment, cli
@@ -47,10 +48,8 @@ def test_every_cookbook_query(each_database, tmp_path):
     each_database.write("UNWIND range(1000, 1009) AS id CREATE (:User {id: id})")
     site.run()
     vectors = site.vectors()
-    users = {
-        row[0]: row[1]
-        for row in each_database.read("MATCH (u:User) RETURN u.id, u {.city, friends: [(u)--(v) | v.id]}")
-    }
+    profiles = "MATCH (u:User) RETURN u.id, u {.city, friends: [(u)--(v) | v.id]} ORDER BY u.id"
+    users = dict(map(tuple, each_database.read(profiles)))
     me = next(key for key, user in users.items() if 15 < len(user["friends"]) < 50 and user["city"])
     indexed = each_database.value("MATCH (u:User) WHERE u.embedding_uppsne_User IS NOT NULL RETURN collect(u.id)")
     closeness = (vectors @ vectors.loc[me])[indexed].drop(me).sort_values(ascending=False)
@@ -77,9 +76,15 @@ def test_every_cookbook_query(each_database, tmp_path):
         assert [row["score"] for row in suggested] == sorted((row["score"] for row in suggested), reverse=True)
 
     seeds = [me, *closeness.index[:3].tolist()]
-    audience = {row["key"] for row in ask("look-alikes", seeds=seeds, size=25)}
-    assert len(audience - set(seeds)) == 25
-    assert len(audience & set(closeness.index[:60])) > 20
+    found = each_database.read(  # the index is approximate, so its own answers are what the query must add up
+        "MATCH (seed:User) WHERE seed.id IN $seeds "
+        "CALL db.index.vector.queryNodes('user_embedding', 54, seed.embedding) YIELD node, score RETURN node.id, score",
+        seeds=seeds,
+    )
+    near = pd.DataFrame(map(tuple, found), columns=["key", "score"]).groupby("key").score.agg(["size", "max"])
+    expected = near.drop(seeds, errors="ignore").nlargest(25, ["size", "max"])["size"]
+    assert [(row["key"], row["seeds"]) for row in ask("look-alikes", seeds=seeds, size=25)] == list(expected.items())
+    assert len(expected) == 25
 
     city = next(user["city"] for user in users.values() if user["city"] not in (None, users[me]["city"]))
     filtered = ask("filtered", key=me, attribute="city", value=city)
