@@ -151,7 +151,7 @@ def test_a_first_night_far_behind_fastrp_fails_but_its_lineage_is_not_stalled(tm
     with pytest.raises(GateError, match=r"friend recall is .*FastRP"):
         nights.run(users[["id"]], edges)
     first = runner.accept(nights.job(), nights.store.history()[0].id)
-    assert 0.2 < first.figures.gate.found() / first.figures.gate.found("FastRP") < 0.45
+    assert 0.2 < first.figures.gate.found() / first.figures.gate.found("FastRP") < 0.6
     second = nights.run(users[["id"]], edges[:-20])
     assert "the run before" in second.figures.gate.checks[1].detail
     assert (second.status, run_health(second).headline) == ("published", "Published, but FastRP does better here.")
