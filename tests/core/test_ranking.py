@@ -10,7 +10,7 @@ from tests.support import cli, frames
 from uppsne_core.arrays import unit_rows
 from uppsne_core.data.links import Links
 from uppsne_core.errors import GateError, InputError
-from uppsne_core.pipeline import train_stage
+from uppsne_core.pipeline import runner, train_stage
 from uppsne_core.ranking import bulk
 from uppsne_core.ranking.features import Scene
 from uppsne_core.ranking.fit import fitted
@@ -55,10 +55,11 @@ def test_the_approximate_index_gives_nearly_the_exact_lists(monkeypatch):
 
 def test_weights_learn_from_new_links_are_gated_and_roll_back(tmp_path, monkeypatch):
     site = MemorySite(tmp_path, 1200, 12_000)
+    site.unlink(later := site.pairs()[::30])
     first = site.run()
     assert first.figures.gate.fitted_on == [0, 0]
     assert first.figures.gate.found("lists") > first.figures.gate.found("most popular")
-    site.befriend(300)
+    site.link(later)
     for key in range(40):
         site.database.profiles[5000 + key] = site.database.profiles[key]
     site.link([(5000 + a, b) for a, b in site.pairs() if a < 40])
@@ -68,9 +69,37 @@ def test_weights_learn_from_new_links_are_gated_and_roll_back(tmp_path, monkeypa
     assert site.job().trained(site.run(rollback=first.id).id).ranker == Weights()
 
     backwards = Weights(table=(-np.array(Weights().table)).tolist())
-    monkeypatch.setattr(train_stage, "fitted", lambda *_: backwards)
+    monkeypatch.setattr(train_stage, "refitted", lambda *_: backwards)
     with pytest.raises(GateError, match="list recall"):
         site.run()
+
+
+@pytest.mark.parametrize("oddity", ["campaign", "bot", "import"])
+def test_a_night_of_odd_links_leaves_the_lists_as_good(tmp_path, oddity):
+    site = MemorySite(tmp_path, 2000, 30_000)
+    site.unlink(later := site.pairs()[::100])
+    before = site.run().figures.gate.found("lists")
+    stars = np.argsort(np.bincount(np.ravel(site.pairs())))[-3:].tolist()
+    if oddity == "import":
+        site.befriend(300)
+    else:
+        site.link([*later, *((key, stars[key % 3] if oddity == "campaign" else stars[0]) for key in range(2000))])
+    gate = site.run().figures.gate
+    assert gate.found("lists") > 0.75 * before
+    assert gate.fitted_on[0] > 100 or oddity == "import"  # the ordinary links beside a burst still teach
+
+
+def test_weights_that_have_gone_bad_give_way_to_the_defaults(tmp_path, monkeypatch):
+    site = MemorySite(tmp_path, 1200, 12_000)
+    site.unlink(later := site.pairs()[::30])
+    sure = [(1e6 * np.eye(width)).tolist() for width in (40, 20)]
+    backwards = Weights(table=(-np.array(Weights().table)).tolist(), precisions=sure)
+    with monkeypatch.context() as patch, pytest.raises(GateError, match="list recall"):
+        patch.setattr(Weights, "default", lambda *_: backwards)
+        site.run()
+    runner.accept(site.job(), site.store.history()[0].id)
+    site.link(later)
+    assert site.job().trained(site.run().id).ranker == Weights()
 
 
 def test_lists_and_comparisons_from_files(tmp_path):

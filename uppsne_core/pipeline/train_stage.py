@@ -13,12 +13,12 @@ from uppsne_core.methods.model import Model
 from uppsne_core.methods.model_file import save_model
 from uppsne_core.methods.settings import OVERRIDES, ModelSettings
 from uppsne_core.pipeline import checkpoints
+from uppsne_core.pipeline.encoded import EncodedFile
 from uppsne_core.pipeline.figures import TrainFigures
 from uppsne_core.pipeline.folders import MODEL
 from uppsne_core.pipeline.job import Job
-from uppsne_core.pipeline.news import lessons
+from uppsne_core.pipeline.news import lessons, refitted
 from uppsne_core.pipeline.states import Run, committed
-from uppsne_core.ranking.fit import fitted
 from uppsne_core.training import loop
 from uppsne_core.training.glide import LAG
 from uppsne_core.training.renewal import is_due, renewed, tuned_model
@@ -48,9 +48,9 @@ def train(job: Job, run: Run) -> TrainFigures:
 def _train(job: Job, run: Run, renews: bool, cluster: Cluster | None) -> TrainFigures:
     folder, digest = job.store.folder(run.id), committed(run.figures.encode).digest
     settings = run.model.model_copy(update={"threads": job.model.threads})
-    model, state = _saved_work(job, run, digest) or (_start(job, run, settings, renews, cluster), None)
-    release_memory()
     encoded = job.encoded(run.id)
+    model, state = _saved_work(job, run, digest) or (_start(job, run, encoded, settings, renews, cluster), None)
+    release_memory()
     figures, save_if_due = TrainFigures(), checkpoints.checkpointer(folder, model, digest)
 
     def after_round(state: TrainingState) -> None:
@@ -88,16 +88,18 @@ def _saved_work(job: Job, run: Run, digest: str) -> tuple[Model[Any], TrainingSt
     return None
 
 
-def _start(job: Job, run: Run, settings: ModelSettings, renews: bool, cluster: Cluster | None) -> Model[Any]:
-    encoded = job.encoded(run.id)
+def _start(
+    job: Job, run: Run, encoded: EncodedFile, settings: ModelSettings, renews: bool, cluster: Cluster | None
+) -> Model[Any]:
     if run.parent is None:
         return tuned_model(encoded.data, settings, job.progress)
     before, last = job.encoded(run.parent), job.trained(run.parent).whole(lambda rows: rows)
     last = renewed(last, before.data, settings, job.progress, cluster) if renews else last
     model = continued_model(last, before.data, encoded.data, rows := rows_of(encoded.keys, before.keys), settings)
     if not (renews or run.options.rollback):
-        news = lessons(job.scene(run.parent, before), before.split.links, encoded.data, encoded.split, rows, model.map)
-        model.ranker = fitted(model.ranker, news)
+        then = job.scene(run.parent, before)
+        news = lessons(then, before.split.links, encoded.data, encoded.split, rows, model.map)
+        model.ranker = refitted(model.ranker, then, before.split.held_out, news)
     return model
 
 
