@@ -1,6 +1,7 @@
 """What each release really wrote still opens. `formats/record.py` saves a release's database and models."""
 
 import json
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -36,10 +37,11 @@ def site(released, each_database, tmp_path):
         database.write(f"UNWIND $nodes AS node CREATE (n:{':'.join(map(quoted, labels))}) SET n = node", nodes=nodes)
     database.write("CALL db.awaitIndexes()")
     for manifest in tmp_path.rglob("manifest.json"):  # as if this were the same server
-        manifest.write_text(manifest.read_text().replace(saved["place"], place))
+        text = manifest.read_text().replace(saved["place"], place)
+        manifest.write_text(re.sub(r"127\.0\.0\.1:\d+", database.credentials.uri.partition("//")[2], text))
     site = Deployment(database, tmp_path, 0, config=(tmp_path / "uppsne.toml").read_text())
     site.link(saved["links"])
-    site.queries = saved["queries"]
+    site.queries, site.format = saved["queries"], released.name
     return site
 
 
@@ -90,8 +92,8 @@ def test_old_runs_are_shown_with_their_figures(released):
 
 def assert_old_queries_run(site, run, key):
     parameters = {"key": "ü7", "seeds": ["ü7"], "size": 3, "attribute": "town", "value": "Town 2"}
-    for query in [site.queries[name] for name in site.queries if name != "filtered"]:  # which names the label
-        assert site.database.write(query, **parameters)
+    for name, query in site.queries.items():
+        assert (site.format, name) == ("1", "filtered") or site.database.write(query, **parameters)  # see the changelog
     profile = {"town": "TOWN 4", "tags": ["a1", "b0", "new"], "age": 33, "joined": "2021-03-04"}
     site.database.write("CREATE (u:User {id: $key}) SET u += $profile", key=key, profile=profile)
     vector = site.database.write(site.queries["signup"], key=key)[0]["vector"]

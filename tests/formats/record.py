@@ -5,6 +5,7 @@ It uses only the documented commands, on the empty database that the environment
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 
 from uppsne_core import UPPSNE
 
+HERE = Path(__file__).resolve().parent
 CONFIG = """\
 [graph]
 label = "User"
@@ -74,9 +76,24 @@ def record_models():
         Path(f"{kind}.json").write_text(json.dumps(answers, default=np.ndarray.tolist))
 
 
+def record_files():
+    for name in ("users.parquet", "edges.parquet"):
+        shutil.copy(HERE / "1/files" / name, name)
+    files = "--users users.parquet --edges edges.parquet --out out.parquet"
+    uppsne("embed", *files.split(), "--state", "state", "--dimensions", "16").check_returncode()
+    Path("out.parquet").unlink()
+
+
 if __name__ == "__main__":
-    os.chdir(sys.argv[1])
+    folder = Path(sys.argv[1]).resolve()
+    for part in ("files", "neo4j"):
+        (folder / part).mkdir(parents=True)
+    os.chdir(folder / "files")
+    record_files()
+    os.chdir(folder / "neo4j")
     login = os.environ["NEO4J_USERNAME"], os.environ["NEO4J_PASSWORD"]
     with neo4j.GraphDatabase.driver(os.environ["NEO4J_URI"], auth=login) as driver:
         record_neo4j(driver)
     record_models()
+    for lock in list(folder.rglob("lock")):
+        lock.unlink()
