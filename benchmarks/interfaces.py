@@ -25,13 +25,15 @@ from uppsne_core.pipeline.health import output_health
 from uppsne_core.pipeline.store import Store
 
 FILES = "--users users.csv --edges edges.csv"
-COMMANDS = {
+UP_TO_A_RUN = {
     "`--version`": "--version",
     "`load`": f"load {FILES}",
     "`init`": "init",
     "`check`": "check",
     "`run`, first night": "run",
     "`run`, with no change": "run",
+}
+AFTER_A_RUN = {
     "`status`": "status",
     "`report`": "report",
     "`similar`": "similar 5",
@@ -64,10 +66,9 @@ def measure(n_users: int, folder: Path, database: Database, environment: dict[st
         quiet = partial(subprocess.run, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
         return timed(partial(quiet, [*UPPSNE, *line.split()]))
 
-    for name, line in COMMANDS.items():
-        if line == "status":
-            yield from dag_times(folder, database.credentials)
-        yield name, command(line)
+    yield from ((name, command(line)) for name, line in UP_TO_A_RUN.items())
+    yield from dag_times(folder, database.credentials)
+    yield from ((name, command(line)) for name, line in AFTER_A_RUN.items())
     config = Config.load(folder / "uppsne.toml")
     store, last = config.store(), config.store().history()[-1]
     for name in ("similar", "people-you-may-know"):

@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import quote
@@ -16,6 +15,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.airflow.api import Api, eventually
 from tests.support import ROOT, Deployment, cli, wipe
 from uppsne_connectors.airflow.local import AIRFLOW, running_airflow
 from uppsne_connectors.demo import CONFIG
@@ -47,14 +47,6 @@ with DAG("downstream", schedule=[vectors_asset("users")]):
 expect.set_options(timeout=30_000)
 
 
-def eventually(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(1)
-    return result
-
-
 @pytest.fixture(scope="module")
 def airflow(servers, airflow_env):
     """A running Airflow whose nightly DAG has made one run with no logical date."""
@@ -74,18 +66,7 @@ def airflow(servers, airflow_env):
         wipe(database)
         site = Deployment(database, home / "dags", 1200, 12_000, (ROOT / "dags/uppsne.toml").read_text())
         database.write("MATCH (u:User {city: 'London'}) SET u.city = $text", text=HOSTILE)
-        token = httpx.post(
-            f"{login.url}/auth/token", json={"username": login.username, "password": login.password}, timeout=60
-        )
-        headers = {"Authorization": f"Bearer {token.json()['access_token']}"}
-        with httpx.Client(base_url=login.url, headers=headers, timeout=60) as api:
-
-            def run(dag_id, wait=True, **conf):
-                eventually(lambda: api.get(f"/api/v2/dags/{dag_id}").is_success)
-                made = api.post(f"/api/v2/dags/{dag_id}/dagRuns", json={"logical_date": None, "conf": conf}).json()
-                path = f"/api/v2/dags/{dag_id}/dagRuns/{quote(made['dag_run_id'])}"
-                eventually(lambda: not wait or api.get(path).json()["state"] in ("success", "failed"))
-                return api.get(path).json()
+        with Api(login) as api:
 
             def banner(path):
                 page = api.get(f"/uppsne/dags/{path}").text
@@ -99,10 +80,10 @@ def airflow(servers, airflow_env):
                 login=login,
                 api=api,
                 site=site,
-                run=run,
+                run=api.run,
                 banner=banner,
                 empty=empty,
-                first=run("uppsne_users"),
+                first=api.run("uppsne_users"),
             )
 
 
