@@ -226,6 +226,16 @@ def test_the_estimates_are_within_a_quarter_of_the_benchmarks(users, transfer, m
     assert [*times, costs.needed_bytes(size, settings)] == pytest.approx(measured, rel=0.25)
 
 
+def test_the_check_stage_reports_the_estimates_and_refuses_by_them(tmp_path, monkeypatch):
+    site = MemorySite(tmp_path)
+    checked, job = site.run().figures.check, site.job()
+    assert checked.memory == costs.needed_bytes(checked, job.model)
+    assert checked.seconds == round(costs.seconds(checked, job.model, job.sink.seconds_each))
+    monkeypatch.setattr(memory, "usable_bytes", lambda: checked.memory - 1)
+    with pytest.raises(InputError, match=r"need about 0\.4 GB"):
+        site.run()
+
+
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "own.py").write_text("from uppsne_core.compiled.jit import kernel\n@kernel\ndef one():\n    return 1")
     (blocked := tmp_path / "__pycache__").touch()  # a file, in which not even root can make a folder

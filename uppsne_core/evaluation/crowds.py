@@ -13,6 +13,7 @@ MOST_ALIKE = 40  # with the same friends and the same profile
 GRID = 1024  # vectors that round to the same multiples of 1 / GRID count as equal
 
 
+@np.errstate(invalid="ignore")  # a vector that holds NaN is the gate's to report
 def searchable(vectors: Rows, data: Dataset) -> Flags:
     """Of each crowd, users with friends come first. Users with neither friends nor a profile are never chosen."""
     multipliers, connected = scramble(np.arange(1, vectors.shape[1] + 1, dtype=np.uint64)), data.graph.degrees > 0
