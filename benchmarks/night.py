@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import numpy as np
+import psutil
 import typer
 
 from benchmarks import peers
@@ -28,11 +29,22 @@ from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.evaluation.neighbours import by_cosine, nearest
 from uppsne_core.pipeline.folders import Folders
 
+IDLE_PERCENT = 25 / (os.cpu_count() or 1)  # a quarter of one core
+
 
 def timed(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def timed_when_idle(work: Callable[[], object]) -> float:
+    """Neo4j goes on merging an index for minutes after writes, which would take a core from the other side."""
+    deadline = time.monotonic() + 1800
+    while psutil.cpu_percent(2) > IDLE_PERCENT:
+        if time.monotonic() > deadline:
+            raise RuntimeError("This machine is busy with something else. Run the benchmark when it is idle.")
+    return timed(work)
 
 
 def gds_night(database: Database) -> None:
@@ -67,13 +79,14 @@ def main(
     graph: str,
     old: Annotated[Path | None, typer.Option(help="Another release's command.")] = None,
     gds: Annotated[bool, typer.Option(help="Run GDS too.")] = True,
+    later: Annotated[int, typer.Option(help="How many later nights, each with 1% new friendships.")] = 3,
 ) -> None:
     if graph.isdecimal():
-        keys, attributes, links = synthetic_network(int(graph), round(10.1 * int(graph)))
+        keys, attributes, links = synthetic_network(int(graph), round((10 + later / 10) * int(graph)))
         benchmark = Benchmark(keys, attributes, links, links, NO_LABELS)
     else:
         benchmark = Benchmark.read(Path(graph))
-    new, rows = np.random.default_rng(0).random(benchmark.everything.size) < 0.01, list[tuple[object, ...]]()
+    lots, rows = np.random.default_rng(0).integers(1, 101, benchmark.everything.size), list[tuple[object, ...]]()
     with peers.server(with_gds=gds, heap="3g") as (database, environment), TemporaryDirectory() as scratch:
         path, theirs = benchmark.write_config(Path(scratch)), Path(scratch, "theirs.toml")
         theirs.write_text(path.read_text().replace("embedding", "theirs").replace("directed = true", ""))
@@ -83,13 +96,14 @@ def main(
             sides["GDS"] = partial(gds_night, database)
         if old:
             sides["the other release"] = partial(run, [old, "run", "--config", theirs])
-        for title, chosen in {"first night": ~new, "1% new friendships": new}.items():
+        for night in range(later + 1):
+            title, chosen = (f"night {night + 1}", lots == night) if night else ("first night", lots > later)
             profiles = benchmark.attributes.select([]) if rows else benchmark.attributes
             Loader(database).load(benchmark.keys, profiles, benchmark.everything.take(chosen), overwrite=True)
-            ours, *others = map(timed, sides.values())
+            ours, *others = map(timed_when_idle, sides.values())
             rows.append((title, ours, *(f"{seconds:.1f} ({seconds / ours:.2f} ×)" for seconds in others)))
             print_run(title, json.loads(Config.load(path).store().history()[-1].model_dump_json()))
-            if chosen is not new:  # while the stored vectors are exactly the run's
+            if night == 0:  # while the stored vectors are exactly the run's
                 share, milliseconds = similar_recall(database, Config.load(path))
                 print(f"`similar` finds {share:.1f}% of the true ten, in {milliseconds:.1f} ms.", flush=True)
         print_header("seconds", *sides)
