@@ -12,7 +12,7 @@ from uppsne_core.compiled import primitives
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
 from uppsne_core.data.profiles.table import value_table
-from uppsne_core.evaluation.neighbours import by_cosine, nearest
+from uppsne_core.evaluation.neighbours import Wish, by_cosine, nearest, nearest_for_each
 from uppsne_core.methods import fourier, walks
 from uppsne_core.methods.chunks import Chunk
 from uppsne_core.methods.interface import for_kernels
@@ -265,3 +265,7 @@ def test_the_running_search_matches_a_full_sort():
     barred = sp.random_array((20, 5000), density=0.3, rng=0)
     found, _ = nearest(by_cosine(vectors), np.arange(20), 5000, 10, barred)
     assert_array_equal(found, twins.nearest(np.where(barred.toarray() > 0, -9, vectors[:20] @ vectors.T), 10))
+    wishes = [Wish(30, among=(among := np.arange(5000) % 3 > 0)), Wish(10, barred)]
+    (near, _), (again, _) = nearest_for_each(by_cosine(vectors), np.arange(20), 5000, wishes)
+    assert_array_equal(near, twins.nearest(np.where(among, vectors[:20] @ vectors.T, -9), 30))
+    assert_array_equal(again, found)

@@ -122,7 +122,7 @@ def compare(
 
 def _scores(task: Task, made: Made, theirs: Floats | None) -> dict[str, Scores]:
     graph, vectors = made.data.graph, made.scene.vectors
-    scores = {LISTS: made.recalls(task), OURS: task.recalls(by_cosine(vectors))}
+    scores = made.recalls(task)
     scores[FASTRP] = max(map(task.recalls, baselines.by_fastrp(graph, vectors.shape[1])), key=np.sum)
     rankers = {
         "resource allocation": baselines.by_resource_allocation(graph),

@@ -8,13 +8,14 @@ from uppsne_core.arrays import Floats, Ints, Rows, sample_rows
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.links import Links
 from uppsne_core.evaluation import baselines
-from uppsne_core.evaluation.neighbours import by_cosine
+from uppsne_core.evaluation.neighbours import Wish, by_cosine, nearest_for_each
 from uppsne_core.evaluation.recall import TOP, Scores, Task, seekers, standard_error
 from uppsne_core.io.memory import release_memory
 from uppsne_core.methods.model import ProfileMap
 from uppsne_core.pipeline.figures import FASTRP, LISTS, OURS, Group, Recall
 from uppsne_core.pipeline.news import made_since
 from uppsne_core.ranking.features import Scene
+from uppsne_core.ranking.limits import NEAREST
 from uppsne_core.ranking.weights import Weights
 
 FEWEST_HELD_OUT = 100
@@ -32,9 +33,14 @@ class Made(NamedTuple):
     map: ProfileMap
     data: Dataset
 
-    def recalls(self, task: Task, profiles: Floats | None = None) -> Scores:
-        """Of the ranker's lists."""
-        return task.recalls_in(self.scene.candidates(task.queries, profiles).best(self.ranker, TOP)[0])
+    def recalls(self, task: Task, profiles: Floats | None = None) -> dict[str, Scores]:
+        """Of the ranker's lists, and of the nearest vectors. With the maps of their `profiles`, users are newcomers."""
+        scene, wishes = self.scene, [Wish(NEAREST, among=self.scene.searchable), Wish(TOP, task.barred)]
+        (near, _), (top, _) = nearest_for_each(
+            by_cosine(scene.vectors, profiles), task.queries, len(scene.vectors), wishes
+        )
+        lists, _ = scene.candidates(task.queries, profiles, near).best(self.ranker, TOP)
+        return {LISTS: task.recalls_in(lists), OURS: task.recalls_in(top)}
 
 
 class HeldOut(NamedTuple):
@@ -53,7 +59,7 @@ def score_held_out(made: Made, held_out: Links) -> HeldOut | None:
     known, hidden = data.graph, held_out.graph(data.graph.n_users)
     task = Task.of(known, hidden, seekers(hidden, known.degrees > 0, MOST_QUERIES))
     release_memory()
-    scores = {LISTS: made.recalls(task), OURS: task.recalls(by_cosine(vectors))}
+    scores = made.recalls(task)
     release_memory()
     scores |= {
         FASTRP: max(map(task.recalls, baselines.by_fastrp(known, vectors.shape[1])), key=np.sum),
@@ -82,13 +88,9 @@ def score_newcomers(made: Made) -> tuple[list[Group], dict[str, Recall]]:
     if len(task.queries) < FEWEST_QUERIES:
         return [], {}
     profiles = data.profiles[task.queries]
-    rankers = {
-        OURS: by_cosine(vectors, profile_map(profiles)),
-        "profile only": baselines.by_profile(data.profiles),
-        "most popular": baselines.by_popularity(data.graph),
-    }
-    found = {LISTS: made.recalls(task, profile_map(profiles))} | {
-        name: task.recalls(by) for name, by in rankers.items()
+    found = made.recalls(task, profile_map(profiles)) | {
+        "profile only": task.recalls(baselines.by_profile(data.profiles)),
+        "most popular": task.recalls(baselines.by_popularity(data.graph)),
     }
     group = Group(name="newcomers", recall={name: recall_of(scores) for name, scores in found.items()})
 
