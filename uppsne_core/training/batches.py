@@ -3,11 +3,13 @@
 So neither the runner nor the number of its workers changes a bit of the result.
 """
 
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 
-from uppsne_core.arrays import Floats
+from uppsne_core.arrays import Floats, blocks
 from uppsne_core.compiled.primitives import scatter
 from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
@@ -16,6 +18,8 @@ from uppsne_core.methods.fourier import step_mu
 from uppsne_core.methods.model import Model
 from uppsne_core.methods.negatives import draw_negatives
 from uppsne_core.training.rounds import Group, Round
+
+WRITTEN_AT_ONCE = 22  # chunks: a third of the largest batch
 
 
 def compute(step: Step, plan: Round, squares: Floats, group: Group) -> Update:
@@ -33,18 +37,20 @@ def apply(
     results: list[tuple[Group, Update]],
     runner: Runner,
 ) -> None:
-    """Write the users' new rows, and step μ. Each worker owns some rows of both."""
+    """Step μ, and write the users' new rows meanwhile. Workers that each do some of both get in each other's way."""
     learners = np.concatenate([group.users[: len(update.phase_gradients)] for group, update in results])
     gradients = np.concatenate([update.phase_gradients for _, update in results])
-    parts, mu = min(runner.workers, len(results)), (model.map.mu, model.mu_squares, model.block)
+    parts, mu = max(runner.workers // 2, 1), (model.map.mu, model.mu_squares, model.block)
 
-    def apply_part(part: int) -> None:
-        step_mu(data.profile_rows, learners, gradients, plan.mu_rates, *mu, part, parts)
-        groups, updates = zip(*results[part::parts], strict=True)
+    def write_rows(some: slice) -> None:
+        groups, updates = zip(*results[some], strict=True)
         users = np.concatenate([group.users for group in groups])
         scatter(squares, users, np.concatenate([update.squares for update in updates]))
         for name in updates[0].tables:
             table, rows = model.per_user[name], np.concatenate([update.tables[name] for update in updates])
             scatter(table.reshape(len(table), -1), users, rows.reshape(len(rows), -1))
 
-    runner.map(apply_part, range(parts))
+    step = partial(step_mu, data.profile_rows, learners, gradients, plan.mu_rates, *mu)
+    steps = [partial(step, part, parts) for part in range(parts)]
+    writes = [partial(write_rows, some) for some in blocks(len(results), WRITTEN_AT_ONCE)]
+    runner.map(call, steps + writes)
