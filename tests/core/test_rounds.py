@@ -7,9 +7,11 @@ from numpy.testing import assert_array_equal
 
 from tests.support import friend_recall, with_hyperparameters
 from uppsne_core import UPPSNE
+from uppsne_core.data.links import Links
 from uppsne_core.data.sparse import SparseRows
 from uppsne_core.data.synthetic import synthetic_network
 from uppsne_core.evaluation.neighbours import by_cosine
+from uppsne_core.methods.interface import Prepared
 from uppsne_core.training import rounds
 from uppsne_core.training.partitions import partition
 
@@ -22,20 +24,26 @@ def network():
 
 
 def test_partitions_are_bounded_and_keep_friends_together(network):
-    pairs, graph = network.friendships, network.friendships.graph(N)
-    users = np.flatnonzero(graph.degrees)
-    one, other = (partition(graph[:2], users, 2048, np.random.default_rng(seed)) for seed in range(2))
-    sizes = np.unique(one[users], return_counts=True)[1]
+    graph = network.friendships.graph(N)
+    graph = graph.among(np.flatnonzero(graph.degrees))
+    pairs = Links.of(graph)
+    one, other = (partition(graph[:2], 2048, np.random.default_rng(seed)) for seed in range(2))
+    sizes = np.unique(one, return_counts=True)[1]
     assert 2 * 2048 * 0.3 < sizes.min() <= sizes.max() <= 2 * 2048
     assert np.mean(one[pairs.sources] == one[pairs.targets]) > 0.7  # a fifth by chance
     assert ((one[pairs.sources] == one[pairs.targets]) != (other[pairs.sources] == other[pairs.targets])).any()
 
 
+def test_a_user_without_friends_is_cut_beside_their_look_alikes():
+    graph = Links(np.array([1, 1]), np.array([3, 4])).graph(6)
+    partners = sp.csr_array((np.ones(5), ([0, 0, 1, 2, 5], [4, 2, 5, 0, 1])), (6, 6))
+    indptr, indices = Prepared(graph, partners, np.ones(6, bool), np.ones(6, int)).adjacency()
+    assert [row.tolist() for row in np.split(indices, indptr[1:-1])] == [[2, 4], [3, 4], [0], [1], [1], [1]]
+
+
 def test_separate_communities_are_not_cut():
     one = synthetic_network(700, 7000, dormant=0).friendships.graph(700).matrix()
-    numbers = partition(
-        SparseRows.of(sp.block_diag([one] * 13, "csr"))[:2], np.arange(9100), 500, np.random.default_rng(0)
-    )
+    numbers = partition(SparseRows.of(sp.block_diag([one] * 13, "csr"))[:2], 500, np.random.default_rng(0))
     assert np.mean([np.bincount(own).max() for own in numbers.reshape(13, -1)]) > 0.9 * 700
 
 

@@ -11,7 +11,7 @@ from uppsne_core.arrays import Flags, Floats, Ints, Table
 from uppsne_core.compiled.threads import Runner
 from uppsne_core.data.dataset import Dataset
 from uppsne_core.data.graph import Graph
-from uppsne_core.data.sparse import Pattern, SparseRows
+from uppsne_core.data.sparse import Pattern
 from uppsne_core.io.tables import new_table
 from uppsne_core.methods.chunks import Step
 from uppsne_core.methods.hyperparameters import Hyperparameters
@@ -37,10 +37,12 @@ class Prepared(NamedTuple):
 
     def adjacency(self) -> Pattern:
         """Whom each user should share a partition with: their friends, or failing those their partners."""
-        alone = sp.diags_array(self.graph.degrees == 0, dtype=np.int8) @ self.partners.astype(bool)
-        alone = SparseRows.of(alone).matrix(self.graph.n_users)  # with narrow indices, as the sum then has
-        rows = SparseRows.of(self.graph.pattern() + alone) if alone.nnz else self.graph
-        return rows.indptr, rows.indices
+        graph = self.graph
+        alone = sp.csr_array(sp.diags_array(graph.degrees == 0, dtype=np.int8) @ self.partners.astype(bool))
+        if not alone.nnz:
+            return graph.indptr, graph.indices
+        places = graph.indptr[:-1].repeat(np.diff(alone.indptr))
+        return graph.indptr + alone.indptr, np.insert(graph.indices, places, alone.sorted_indices().indices)
 
 
 class Method(ABC, Generic[H]):

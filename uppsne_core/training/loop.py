@@ -15,7 +15,7 @@ from uppsne_core.methods.model import Model
 from uppsne_core.methods.registry import method_of
 from uppsne_core.methods.settings import ModelSettings
 from uppsne_core.training.glide import LAG, glide
-from uppsne_core.training.partitions import partition, with_newcomers
+from uppsne_core.training.partitions import among_users, partition, with_newcomers
 from uppsne_core.training.schedule import Schedule
 from uppsne_core.training.shards import Cluster, train_in_shards
 from uppsne_core.training.starts import restart
@@ -78,13 +78,14 @@ def _cuts(model: Model[Any], prepared: Prepared, rng: np.random.Generator, runne
     adjacency, users = prepared.adjacency(), np.flatnonzero(prepared.members)
     release_memory()
     if KEPT_CUTS in model.tables:
-        cuts = [with_newcomers(kept.astype(np.int32) - 1, adjacency, users) for kept in model.tables[KEPT_CUTS].T]
+        kept = model.tables[KEPT_CUTS].T
+        cuts: Ints = np.stack([with_newcomers(cut.astype(np.int32) - 1, adjacency, users) for cut in kept])
     else:
-        cut, seeds = partial(partition, adjacency, users, model.hyperparameters.partition_users), rng.spawn(CUTS)
-        cuts = []
+        adjacency, cuts = among_users(adjacency, users), np.zeros((CUTS, len(prepared.members)), np.int32)
+        cut, seeds = partial(partition, adjacency, model.hyperparameters.partition_users), rng.spawn(CUTS)
         for few in blocks(CUTS, at_once):  # for memory
-            cuts += runner.map(cut, seeds[few])
             release_memory()
+            cuts[few, users] = runner.map(cut, seeds[few])
     if len(users) > CUT_ANEW_UP_TO:
-        model.tables[KEPT_CUTS] = (np.stack(cuts, axis=1, dtype=np.float32) + 1) * prepared.members[:, None]
-    return np.stack(cuts)
+        model.tables[KEPT_CUTS] = (cuts.T.astype(np.float32, order="C") + 1) * prepared.members[:, None]
+    return cuts

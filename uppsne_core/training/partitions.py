@@ -21,10 +21,10 @@ DIFFUSIONS = 16
 INERTIA = 0.3  # what a user's own value counts for beside a friend's
 
 
-def partition(adjacency: Pattern, users: Ints, size: int, rng: np.random.Generator) -> Ints:
+def partition(adjacency: Pattern, size: int, rng: np.random.Generator) -> Ints:
     """A partition's number for each row of the adjacency. Those of one region have the same number // PER_REGION."""
     numbers = np.zeros(len(adjacency[0]) - 1, np.int32)
-    for region, (members, among) in enumerate(_pieces(adjacency, users.astype(np.int64), REGION * size, rng)):
+    for region, (members, among) in enumerate(_pieces(adjacency, np.arange(len(numbers)), REGION * size, rng)):
         for number, (inner, _) in enumerate(_pieces(among(), np.arange(len(members)), size, rng)):
             numbers[members[inner]] = region * PER_REGION + number % PER_REGION
     return numbers
@@ -43,13 +43,14 @@ def with_newcomers(numbers: Ints, adjacency: Pattern, users: Ints) -> Ints:
 def neighbourhood(adjacency: Pattern, users: Ints, size: int, rng: np.random.Generator) -> Ints:
     """That many of these users, who hold most of each other's friendships."""
     while len(users) > size:
-        values = _diffused_noise(_among(adjacency, users), rng)
+        values = _diffused_noise(among_users(adjacency, users), rng)
         users = np.sort(users[np.argsort(values, kind="stable")[: max(size, len(users) // 2)]])
     return users
 
 
-def _among(pattern: Pattern, users: Ints) -> Pattern:
-    return induced(*pattern, users, False)[:2]
+def among_users(pattern: Pattern, users: Ints) -> Pattern:
+    """The users are sorted, so all of them need no copy."""
+    return pattern if len(users) + 1 == len(pattern[0]) else induced(*pattern, users, False)[:2]
 
 
 def _pieces(
@@ -57,9 +58,9 @@ def _pieces(
 ) -> Iterator[tuple[Ints, Callable[[], Pattern]]]:
     """Cut these users in two again and again. Each piece comes with a way to its own adjacency."""
     if not size or len(users) <= LARGEST * size:
-        yield users, lambda: _among(pattern, users)
+        yield users, lambda: among_users(pattern, users)
         return
-    halves = _bisect(own := _among(pattern, users), rng)
+    halves = _bisect(own := among_users(pattern, users), rng)
     if len(users) > KEPT_BELOW * len(pattern[0]):
         del own
         for half in halves:

@@ -53,7 +53,9 @@ class ProfileEncoder:
                 rows.append(values.users[places >= 0])
                 columns.append(numbers[places[places >= 0]])
         row, column = np.concatenate(rows), np.concatenate(columns)
+        del rows, columns
         pattern = sp.csr_array((np.ones(len(row), bool), (row, column)), shape=shape)
+        del row, column
         pattern.sum_duplicates()
         counts = np.diff(pattern.indptr)
         data = np.repeat(np.maximum(counts - 1, 1).astype(np.float32) ** np.float32(-0.5), counts)
