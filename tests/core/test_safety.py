@@ -14,6 +14,7 @@ import pytest
 from tests.memory import Killed, MemorySite
 from tests.soak import EVENTS, Soak
 from tests.support import cli, cosines
+from uppsne_connectors.neo4j.sink import Neo4jSink
 from uppsne_connectors.report import pages
 from uppsne_core.errors import GateError, InputError, TransientError
 from uppsne_core.io.faults import explained
@@ -218,7 +219,8 @@ def test_a_limit_on_address_space_counts():
 
 
 @pytest.mark.parametrize(
-    ("users", "transfer", "measured"), [(10**6, 190e-6, (351, 63, 1263e6)), (10**7, 5e-6, (1729, 399, 8462e6))]
+    ("users", "transfer", "measured"),
+    [(10**6, Neo4jSink.seconds_each, (291, 55, 1280e6)), (10**7, 5e-6, (1729, 399, 8462e6))],
 )
 def test_the_estimates_are_within_a_quarter_of_the_benchmarks(users, transfer, measured):
     size, settings = Size(users=users, friendships=10 * users, values=round(4.9 * users)), ModelSettings()

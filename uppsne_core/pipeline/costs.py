@@ -22,7 +22,7 @@ def needed_bytes(size: Size, settings: ModelSettings, on_cluster: bool = False) 
 def seconds(size: Size, settings: ModelSettings, transfer: float) -> float:
     """On the two cores of docs/benchmarks.md, which any Neo4j shares."""
     steps = size.users * (settings.rounds or 50) * settings.dimensions / 128
-    return 10 + 2.7e-6 * steps + (25e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
+    return 10 + 2.4e-6 * steps + (25e-6 + transfer) * size.users + 1.5e-6 * (size.friendships + size.values)
 
 
 def later_seconds(size: Size, settings: ModelSettings, transfer: float) -> float:

@@ -27,7 +27,7 @@ CHEAP_SCAN = 10, 1_000_000  # all nodes are searched each night if they are at m
 
 
 class Neo4jSink:
-    seconds_each = 190e-6
+    seconds_each = 160e-6
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self._config, self._names = database, config, Names(config.graph, config.output)
